@@ -1,0 +1,1 @@
+"""deciban: a spam-scoring milter whose score is evidence in decibels."""

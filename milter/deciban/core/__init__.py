@@ -1,0 +1,1 @@
+"""Messages, models and policy. Nothing in here does I/O."""

@@ -1,0 +1,1 @@
+"""From a message to decibels of evidence, and from lessons to a token table."""

@@ -1,0 +1,21 @@
+"""Compiles each module that opens with a `# cython:` line. All else is in pyproject.toml."""
+
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+SOURCE = Path("milter")
+
+extensions = [
+    Extension(
+        ".".join(path.relative_to(SOURCE).with_suffix("").parts),
+        [str(path)],
+        # No fused multiply-add: hosts with different processors must compute the same model.
+        extra_compile_args=["-O2", "-g0", "-ffp-contract=off", "-fno-math-errno"],
+    )
+    for path in sorted(SOURCE.rglob("*.py"))
+    if path.read_bytes().startswith(b"# cython:")
+]
+
+setup(ext_modules=cythonize(extensions, build_dir="build", language_level=3))
