@@ -1,0 +1,74 @@
+"""Transfer encodings, charsets and encoded words."""
+
+import binascii
+import re
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+
+import webencodings
+from turbohtml.detect import detect
+
+from deciban.core.message.text import clean
+
+# Mail clients read these; the web's list of encodings refuses them.
+_MAIL_CHARSETS = {"utf-7", "utf-32", "utf-32be", "utf-32le", "iso-2022-kr", "hz-gb-2312"}
+_NOT_BASE64 = bytes(b for b in range(256) if not re.fullmatch(rb"[A-Za-z0-9+/=]", bytes([b])))
+_BASE64_RUN = re.compile(rb"[^=]{2,}")
+
+
+def decode_transfer(data: bytes, encoding: str) -> bytes:
+    encoding = encoding.lower()
+    if "quoted-printable" in encoding:
+        return binascii.a2b_qp(data)
+    if "base64" in encoding:
+        return _decode_base64(data)
+    if "uue" in encoding:
+        part = Message()
+        part["Content-Transfer-Encoding"] = "uuencode"
+        part.set_payload(data.decode("ascii", "surrogateescape"))
+        return part.get_payload(decode=True)  # type: ignore[return-value]
+    return data
+
+
+def _decode_base64(data: bytes) -> bytes:
+    """Skips foreign bytes and reads on past padding, as mail clients do."""
+    runs = _BASE64_RUN.findall(data.translate(None, _NOT_BASE64))
+    return b"".join(
+        [binascii.a2b_base64(run[: len(run) - (len(run) % 4 == 1)] + b"==") for run in runs]
+    )
+
+
+def decode_text(data: bytes, charset: str) -> str:
+    """Always valid Unicode. A charset that is missing, unknown or "ASCII" is detected."""
+    charset = charset.lower()
+    if charset in _MAIL_CHARSETS:
+        return data.decode(charset, "replace").encode(errors="replace").decode()
+    encoding = None if "ascii" in charset else webencodings.lookup(charset)
+    if encoding and encoding.name != "replacement":
+        return webencodings.decode(data, encoding)[0]  # type: ignore[no-any-return]
+    if data.isascii() and b"\x1b" not in data:
+        return data.decode()
+    return data.decode(detect(data).codec or "utf-8", "replace")
+
+
+def decode_value(value: bytes) -> str:
+    """A header's value as a mail client shows it."""
+    text = clean(value.decode() if value.isascii() else decode_text(value, ""))
+    # Stopping at the last word's end keeps the standard library's search linear.
+    words, end, rest = text.rpartition("?=")
+    if not end:
+        return text
+    try:
+        pieces = decode_header(words + end)
+    except (HeaderParseError, UnicodeError):
+        return text
+    return clean("".join([_piece(data, charset) for data, charset in pieces]) + rest)
+
+
+def _piece(data: bytes | str, charset: str | None) -> str:
+    if isinstance(data, str):
+        return data
+    if charset is None:
+        return data.decode("raw-unicode-escape", "replace")
+    return decode_text(data, charset.partition("*")[0])

@@ -1,0 +1,130 @@
+# cython: language_level=3
+"""Collects one message in bounded memory, from the milter's callbacks or from a file."""
+
+from hashlib import sha256
+
+import cython
+
+from deciban.core.message.body import Body
+from deciban.core.message.decoding import decode_value
+from deciban.core.message.lines import (
+    HEADER_BYTES,
+    LOOKAHEAD,
+    capped,
+    read_headers,
+    start_of_message,
+    without_white_space,
+)
+from deciban.core.message.mime import parts_of
+from deciban.core.message.types import Message
+
+VALUES_PER_RESERVED_NAME = 4
+OTHER_HEADER_BYTES = 32 * 1024
+
+RESERVED_HEADERS = frozenset(
+    """
+    from sender reply-to to cc subject date message-id in-reply-to references organization
+    mime-version content-type content-transfer-encoding content-disposition content-language
+    user-agent x-mailer x-mimeole x-priority x-msmail-priority importance precedence
+    auto-submitted errors-to disposition-notification-to thread-topic
+    list-id list-post list-unsubscribe list-unsubscribe-post
+    """.split()  # noqa: SIM905
+)
+"""Each has room of its own, which no flood of other headers can take."""
+
+# Part of the stored format. MTAs add From, Date and Message-ID where they are missing.
+_IDENTITY_HEADERS = ("subject", "to", "cc", "reply-to", "in-reply-to")
+_MIME_HEADERS = ("content-type", "content-transfer-encoding", "content-disposition")
+
+_HEADER_OVERHEAD = 64
+
+
+@cython.final
+@cython.cclass
+class Intake:
+    """Takes either `header` and `body` calls, or `feed` calls."""
+
+    _headers: dict[str, list[bytes]]
+    _other_room: cython.Py_ssize_t
+    _body: Body
+    _unread: bytes
+    _begun: cython.bint
+    _in_body: cython.bint
+
+    def __init__(self) -> None:
+        self._headers = {}
+        self._other_room = OTHER_HEADER_BYTES
+        self._body = Body()
+        self._unread = b""
+        self._begun = self._in_body = False
+
+    def header(self, name: str, value: bytes) -> None:
+        name = name.lower()
+        value = capped(value)
+        values = self._headers.get(name)
+        if name in RESERVED_HEADERS:
+            if values is not None and len(values) >= VALUES_PER_RESERVED_NAME:
+                return
+        else:
+            size: cython.Py_ssize_t = len(name) + len(value) + _HEADER_OVERHEAD
+            if size > self._other_room or name.startswith("x-spam"):
+                return
+            self._other_room -= size
+        if values is None:
+            self._headers[name] = [value]
+        else:
+            values.append(value)
+
+    def body(self, chunk: bytes | memoryview) -> None:
+        self._body.add(chunk)
+
+    def feed(self, chunk: bytes) -> None:
+        """Takes the next bytes of a file that holds one message."""
+        if self._in_body:
+            self._body.add(chunk)
+            return
+        self._unread += chunk
+        if len(self._unread) >= LOOKAHEAD:
+            self._read(more=True)
+
+    def _read(self, more: bool) -> None:
+        raw = self._unread
+        start = 0 if self._begun else start_of_message(raw)
+        start, self._in_body = read_headers(raw, start, self.header, more)
+        self._begun = True
+        if self._in_body:
+            self._unread = b""
+            self._body.add(memoryview(raw)[start:])
+        elif len(raw) - start > 2 * HEADER_BYTES:
+            # The last byte tells whether the endless header's line has ended.
+            self._unread = raw[start : start + HEADER_BYTES + LOOKAHEAD].rstrip(b"\n") + raw[-1:]
+        else:
+            self._unread = raw[start:]
+
+    def message(self, only: frozenset[str] | None = None) -> Message:
+        """With `only`, leaves out the other headers: scoring need not decode what it ignores."""
+        if self._unread:
+            self._read(more=False)
+        headers = {
+            name: [decode_value(value) for value in values]
+            for name, values in self._headers.items()
+            if only is None or name in only
+        }
+        mime = {name: self._headers[name][0] for name in _MIME_HEADERS if name in self._headers}
+        return Message(headers, parts_of(mime, self._body.kept()))
+
+    def identity(self) -> bytes:
+        """The same for a message in flight and for its copy in a mailbox."""
+        if self._unread:
+            self._read(more=False)
+        digest = sha256()
+        for name in _IDENTITY_HEADERS:
+            digest.update(without_white_space(b"".join(self._headers.get(name, ()))) + b"\n")
+        digest.update(without_white_space(self._body.kept()))
+        return digest.digest()[:16]
+
+
+def take(raw: bytes) -> Intake:
+    intake = Intake()
+    intake.feed(raw)
+    return intake

@@ -1,0 +1,93 @@
+# cython: boundscheck=False, wraparound=False
+"""Text reduced to what the eye sees."""
+
+import unicodedata
+
+import cython
+from cython.cimports.cpython.mem import PyMem_Free, PyMem_Malloc
+from cython.cimports.cpython.unicode import PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
+
+# What becomes of a character; 0 stands for "not looked up yet".
+_PLAIN = cython.declare(cython.const[cython.uchar], 1)
+_SPACE = cython.declare(cython.const[cython.uchar], 2)
+_INVISIBLE = cython.declare(cython.const[cython.uchar], 3)
+_VARIANT = cython.declare(cython.const[cython.uchar], 4)
+_MARK = cython.declare(cython.const[cython.uchar], 5)
+_kinds = cython.declare(cython.uchar[0x110000])
+
+# Unicode normalisation takes quadratic time on a long run of combining marks.
+_MAX_MARKS = cython.declare(cython.const[cython.int], 8)
+_MAX_VARIANT = cython.declare(cython.const[cython.int], 4)
+_BLANK_LETTERS = "\u2800\u3164\uffa0"
+_IGNORABLE = "\u034f\u115f\u1160\u17b4\u17b5"
+
+_plain_forms: dict[int, str] = {}
+
+
+@cython.cfunc
+def _look_up(code: cython.uint) -> cython.uchar:
+    char = chr(code)
+    if char.isspace() or char in _BLANK_LETTERS:
+        return _SPACE
+    if (
+        unicodedata.category(char) in ("Cc", "Cf", "Cs")
+        or char in _IGNORABLE
+        or 0xE0000 <= code <= 0xE0FFF
+        or "VARIATION SELECTOR" in unicodedata.name(char, "")
+    ):
+        return _INVISIBLE
+    if unicodedata.combining(unicodedata.normalize("NFKD", char)[0]):
+        return _MARK
+    plain = unicodedata.normalize("NFKC", char)
+    if plain != char and len(plain) <= _MAX_VARIANT and " " not in plain:
+        _plain_forms[code] = plain
+        return _VARIANT
+    return _PLAIN
+
+
+def clean(text: str) -> str:
+    """Drops invisible characters, turns white space into single spaces, and composes accents.
+
+    Styled variants of letters (wide, bold, circled, ligatures) become their plain forms.
+    """
+    size: cython.Py_ssize_t = len(text) * (1 if text.isascii() else _MAX_VARIANT)
+    out = cython.cast(cython.p_uint, PyMem_Malloc(4 * size + 4))
+    if not out:
+        raise MemoryError
+    used: cython.Py_ssize_t = 0
+    marks: cython.int = 0
+    after_space: cython.bint = True
+    char: cython.Py_UCS4
+    code: cython.uint
+    kind: cython.uchar
+    plain: str
+    try:
+        for char in text:
+            code = ord(char)
+            kind = _kinds[code]
+            if not kind:
+                kind = _kinds[code] = _look_up(code)
+            if kind <= _SPACE:
+                # No branch on spaces: where a word ends cannot be predicted.
+                out[used] = 32 if kind == _SPACE else code
+                used += 1 - (after_space & (kind == _SPACE))
+                after_space = kind == _SPACE
+                marks = 0
+            elif kind == _VARIANT:
+                plain = _plain_forms[code]
+                for char in plain:
+                    out[used] = ord(char)
+                    used += 1
+                after_space = False
+                marks = 0
+            elif kind == _MARK and marks < _MAX_MARKS:
+                out[used] = code
+                used += 1
+                after_space = False
+                marks += 1
+        if used and after_space:
+            used -= 1
+        text = PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, out, used)
+    finally:
+        PyMem_Free(out)
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
