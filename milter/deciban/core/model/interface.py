@@ -47,6 +47,8 @@ class Learner(Protocol):
 class Model(Protocol):
     version: int
     """Raised when tokens or rows change meaning; the daemon then rebuilds from the lessons."""
+    headers: frozenset[str]
+    """The lower-case names of the headers that it reads. Scoring decodes no others."""
     memory: int
     """How many of the newest lessons of each class `Learner.remember` wants."""
 

@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False
-"""A table read in place from chunks of mapped memory, under an overlay of newer rows."""
+"""A table read in place from mapped memory: chunks of rows, under patches of newer rows."""
 
 from collections.abc import Iterable
 
@@ -7,59 +7,62 @@ import cython
 import numpy as np
 from cython.cimports.libc.string import memcpy
 
-from deciban.core.model.table import ROW_WORDS, Rows, Slots, whole
+from deciban.core.model.table import ROW_WORDS, Rows, Slots
 
 _CHUNK_BITS = cython.declare(cython.const[cython.int], 12)
 _ROW_BYTES = cython.declare(cython.const[cython.int], 16)
+
 CHUNK_ROWS = 1 << _CHUNK_BITS
-OVERLAY_ROWS = 1 << 19
+"""The rows of a chunk, and the most of a patch."""
+MAX_PATCHES = 2048
 
 _EMPTY_CHUNK = np.zeros((CHUNK_ROWS, ROW_WORDS), np.uint32)
 
 
 class MappedTable:
-    """Holds bare addresses: the caller sees to it that the chunks are in place at each `gather`."""
+    """Holds bare addresses: the caller sees to it that the rows are in place at each `gather`.
 
-    def __init__(self, size: int, chunks: Iterable[tuple[int, memoryview]]) -> None:
+    A row's place is the number of its chunk or patch, and its position there.
+    """
+
+    def __init__(self, size: int, chunks: Iterable[tuple[int, Rows]]) -> None:
         self.size = size
-        self._addresses = np.full(size // CHUNK_ROWS, _EMPTY_CHUNK.ctypes.data, np.uintp)
-        for number, chunk in chunks:
-            rows = np.frombuffer(chunk, np.uint32).reshape(CHUNK_ROWS, ROW_WORDS)
+        self._pieces = size // CHUNK_ROWS
+        self._addresses = np.full(self._pieces + MAX_PATCHES, _EMPTY_CHUNK.ctypes.data, np.uintp)
+        for number, rows in chunks:
             self._addresses[number] = rows.ctypes.data
-        # Place 0 stands for "not in the overlay".
+        # Zero for a row that no patch has moved.
         self._places = np.zeros(size, np.uint32)
-        self._overlay = np.zeros((OVERLAY_ROWS + 1, ROW_WORDS), np.uint32)
-        self._used = 1
 
     def patch(self, slots: Slots, rows: Rows) -> None:
-        """Lays rows over the chunks. At most OVERLAY_ROWS different slots in all."""
-        places = self._places.take(slots)
-        fresh = np.flatnonzero(places == 0)
-        places[fresh] = np.arange(self._used, self._used + len(fresh), dtype=np.uint32)
-        whole(self._overlay).put(places, whole(rows))
-        self._places.put(slots, places)
-        self._used += len(fresh)
+        self._addresses[self._pieces] = rows.ctypes.data
+        changed = cython.declare(cython.const[cython.uint][::1], slots)
+        places = cython.declare(cython.uint[::1], self._places)
+        first: cython.uint = self._pieces << _CHUNK_BITS
+        mask: cython.uint = self.size - 1
+        i: cython.Py_ssize_t
+        for i in range(changed.shape[0]):
+            places[changed[i] & mask] = first + i
+        self._pieces += 1
 
     def gather(self, slots: Slots) -> Rows:
         rows = np.empty((len(slots), ROW_WORDS), np.uint32)
         wanted = cython.declare(cython.const[cython.uint][::1], slots)
         addresses = cython.declare(cython.size_t[::1], self._addresses)
         places = cython.declare(cython.uint[::1], self._places)
-        overlay = cython.declare(cython.uint[:, ::1], self._overlay)
         out = cython.declare(cython.uint[:, ::1], rows)
         mask: cython.uint = self.size - 1
         i: cython.Py_ssize_t
-        slot: cython.uint
-        row: cython.p_char
-        # Two passes, so that the cache misses of each overlap.
+        place: cython.uint
+        row: cython.size_t
+        # Short loops of their own, so that the cache misses of each overlap.
         for i in range(wanted.shape[0]):
             out[i, 0] = places[wanted[i] & mask]
         for i in range(wanted.shape[0]):
-            slot = wanted[i] & mask
-            if out[i, 0]:
-                row = cython.cast(cython.p_char, cython.address(overlay[out[i, 0], 0]))
-            else:
-                row = cython.cast(cython.p_char, addresses[slot >> _CHUNK_BITS])
-                row += (slot & ((1 << _CHUNK_BITS) - 1)) * _ROW_BYTES
-            memcpy(cython.address(out[i, 0]), row, _ROW_BYTES)
+            # A patch's place is above every slot, so this picks it without a branch.
+            out[i, 0] = max(out[i, 0], wanted[i] & mask)
+        for i in range(wanted.shape[0]):
+            place = out[i, 0]
+            row = addresses[place >> _CHUNK_BITS] + (place & ((1 << _CHUNK_BITS) - 1)) * _ROW_BYTES
+            memcpy(cython.address(out[i, 0]), cython.cast(cython.p_char, row), _ROW_BYTES)
         return rows

@@ -1,0 +1,167 @@
+"""Model `bayes`: the textbook classifier, with a weight for each word, present or absent.
+
+The table is a hash table with linear probing. A row holds a word's key, then how many spam and
+how many ham lessons contain it.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deciban.core.message.content import content_of
+from deciban.core.message.types import Message
+from deciban.core.model.interface import Reason, Summary
+from deciban.core.model.table import Rows, Slots, Table, TableView
+from deciban.core.model.words import Keys, keys_of, words_of
+
+Counts = NDArray[np.float64]
+
+_SPAM, _HAM = 2, 3
+_FIRST_SIZE = 1 << 16
+
+
+def _words(message: Message) -> list[str]:
+    return words_of(f"{message.header('subject')}\n{content_of(message).text}")
+
+
+def _keys_in(rows: Rows) -> Keys:
+    return rows.view(np.uint64)[:, 0]
+
+
+def _locate(table: TableView, keys: Keys) -> tuple[Slots, Rows]:
+    """Each key's row or, for an unknown key, the empty row at which its search ends."""
+    slots = (keys % np.uint64(table.size)).astype(np.uint32)
+    rows = table.gather(slots)
+    searching = np.arange(len(keys))
+    while True:
+        found = _keys_in(rows)[searching]
+        searching = searching[(found != 0) & (found != keys[searching])]
+        if not len(searching):
+            return slots, rows
+        slots[searching] = (slots[searching] + 1) % table.size
+        rows[searching] = table.gather(slots[searching])
+
+
+def _counts(rows: Rows) -> tuple[Counts, Counts]:
+    return rows[:, _SPAM].astype(np.float64), rows[:, _HAM].astype(np.float64)
+
+
+def _present_db(s: Counts, h: Counts, spam: float, ham: float) -> Counts:
+    return 10 * np.log10((s + 0.5) * ham / ((h + 0.5) * spam))
+
+
+def _absent_db(s: Counts, h: Counts, spam: float, ham: float) -> Counts:
+    return _present_db(np.maximum(spam - s, 0), np.maximum(ham - h, 0), spam, ham)
+
+
+class Bayes:
+    """The summary is the spam lessons, the ham lessons, and the sum of all absent weights."""
+
+    version = 1
+    headers = frozenset({"subject"})
+    memory = 0
+
+    def features(self, message: Message) -> Keys:
+        return keys_of(_words(message))
+
+    def evidence(self, features: Keys, table: TableView, summary: Summary) -> float:
+        spam, ham, all_absent = summary
+        if not spam or not ham:
+            return 0.0
+        s, h = _counts(_locate(table, features)[1])
+        gain = _present_db(s, h, spam, ham) - _absent_db(s, h, spam, ham)
+        return math.fsum([all_absent, *gain[s + h > 0].tolist()])
+
+    def explain(self, message: Message, table: TableView, summary: Summary) -> list[Reason]:
+        spam, ham, _ = summary
+        if not spam or not ham:
+            return []
+        words = _words(message)
+        s, h = _counts(_locate(table, keys_of(words))[1])
+        weights = _present_db(s, h, spam, ham)
+        return [
+            Reason(words[i], float(weights[i]), int(s[i]), int(h[i])) for i in np.flatnonzero(s + h)
+        ]
+
+    def learner(self, saved: tuple[Table, Summary] | None = None) -> "BayesLearner":
+        return BayesLearner(*(saved or (Table(_FIRST_SIZE), (0, 0, 0))))
+
+
+class BayesLearner:
+    def __init__(self, table: Table, summary: Summary) -> None:
+        self.table = table
+        self._lessons = {_SPAM: int(summary[0]), _HAM: int(summary[1])}
+        self._keys = int(np.count_nonzero(_keys_in(table.rows)))
+        # How many words have each count: all that the sum of the absent weights depends on.
+        self._words_by_count = {column: np.zeros(1, np.int64) for column in (_SPAM, _HAM)}
+        self._tally(table.rows, 1)
+        self._summary: Summary | None = None
+
+    def summary(self) -> Summary:
+        if self._summary is None:
+            spam, ham = self._lessons[_SPAM], self._lessons[_HAM]
+            all_absent = self._absence(_SPAM) - self._absence(_HAM) if spam and ham else 0.0
+            self._summary = (spam, ham, all_absent)
+        return self._summary
+
+    def learn(self, key: bytes, features: Keys, spam: bool) -> None:
+        self._count(features, spam, 1)
+
+    def unlearn(self, key: bytes, features: Keys, spam: bool) -> None:
+        self._count(features, spam, -1)
+
+    def remember(self, key: bytes, features: Keys, spam: bool) -> None:
+        """Counting needs no memory of earlier lessons."""
+
+    def held_out(self, key: bytes, features: Keys, spam: bool) -> float:
+        self.unlearn(key, features, spam)
+        evidence = Bayes().evidence(features, self.table, self.summary())
+        self.learn(key, features, spam)
+        return evidence
+
+    def _absence(self, column: int) -> float:
+        """10·log10 of the chance that a message of this class has no known word."""
+        words, lessons = self._words_by_count[column], self._lessons[column]
+        counts = np.flatnonzero(words)
+        rates = (np.maximum(lessons - counts, 0) + 0.5) / lessons
+        return math.fsum((words[counts] * 10 * np.log10(rates)).tolist())
+
+    def _count(self, keys: Keys, spam: bool, step: int) -> None:
+        column = _SPAM if spam else _HAM
+        self._make_room(len(keys))
+        slots = self._claim(keys)
+        rows = self.table.gather(slots)
+        self._tally(rows, -1)
+        rows[:, column] = np.maximum(rows[:, column].astype(np.int64) + step, 0)
+        self._tally(rows, 1)
+        self.table.rows[slots] = rows
+        self.table.touch(slots)
+        self._lessons[column] = max(self._lessons[column] + step, 0)
+        self._summary = None
+
+    def _tally(self, rows: Rows, step: int) -> None:
+        known = rows[(rows[:, _SPAM] | rows[:, _HAM]) != 0]
+        for column, words in self._words_by_count.items():
+            tally = step * np.bincount(known[:, column], minlength=len(words))
+            tally[: len(words)] += words
+            self._words_by_count[column] = tally
+
+    def _claim(self, keys: Keys) -> Slots:
+        """The keys' slots, after giving one to each new key."""
+        while True:
+            slots, rows = _locate(self.table, keys)
+            new = np.flatnonzero(_keys_in(rows) == 0)
+            if not len(new):
+                return slots
+            # Where several want one slot, the first gets it and the others search on.
+            won, first = np.unique(slots[new], return_index=True)
+            _keys_in(self.table.rows)[won] = keys[new[first]]
+            self._keys += len(won)
+
+    def _make_room(self, more: int) -> None:
+        """Keeps the table under half full, so that searches stay short."""
+        while 2 * (self._keys + more) > self.table.size:
+            rows = self.table.rows[_keys_in(self.table.rows) != 0]
+            self.table, self._keys = Table(2 * self.table.size), 0
+            self.table.rows[self._claim(_keys_in(rows))] = rows
