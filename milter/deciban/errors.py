@@ -1,0 +1,35 @@
+"""Failures that a user can mend. Each message says what is wrong and what to do."""
+
+
+class DecibanError(Exception):
+    exit_code = 1
+    code = "refused"
+    """Names the kind of failure in a reply on the control socket."""
+
+
+class UsageError(DecibanError):
+    exit_code = 2
+    code = "usage"
+
+
+class UnreachableError(DecibanError):
+    exit_code = 69
+    code = "unreachable"
+
+
+class DeniedError(DecibanError):
+    exit_code = 77
+    code = "denied"
+
+
+class ConfigError(DecibanError):
+    exit_code = 78
+    code = "config"
+
+
+class StorageError(DecibanError):
+    code = "storage"
+
+
+class CappedError(DecibanError):
+    code = "capped"
