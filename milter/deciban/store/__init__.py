@@ -1,0 +1,1 @@
+"""What is on disk: the LMDB database, backups and recent mail."""
