@@ -1,0 +1,54 @@
+"""Who is at the other end of the control socket, as the kernel tells it."""
+
+import grp
+import os
+import pwd
+import socket
+import struct
+from array import array
+from contextlib import suppress
+from typing import NamedTuple
+
+from deciban.errors import DeniedError
+from deciban.settings import Settings
+
+_SO_PEERGROUPS = 59
+# The largest buffer that getsockopt takes: 256 groups.
+_GROUPS_BYTES = 1024
+
+
+class Peer(NamedTuple):
+    uid: int
+    account: str
+    admin: bool
+
+
+def identify(connection: socket.socket, settings: Settings) -> Peer:
+    credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    _, uid, gid = struct.unpack("iII", credentials)
+    account = str(uid)
+    with suppress(KeyError):
+        account = pwd.getpwuid(uid).pw_name
+    if uid in (0, os.geteuid()):
+        return Peer(uid, account, admin=True)
+    groups = {gid}
+    with suppress(OSError):
+        groups.update(
+            array("I", connection.getsockopt(socket.SOL_SOCKET, _SO_PEERGROUPS, _GROUPS_BYTES))
+        )
+    for name, admin in ((settings.admin_group, True), (settings.trainer_group, False)):
+        if _is_member(account, groups, name):
+            return Peer(uid, account, admin)
+    raise DeniedError(
+        f"{account} may not use deciban; add that user to the group {settings.trainer_group} "
+        f"(to teach) or {settings.admin_group} (for everything)"
+    )
+
+
+def _is_member(account: str, groups: set[int], name: str) -> bool:
+    """Servers such as Dovecot drop their other groups, so the group file counts as well."""
+    try:
+        group = grp.getgrnam(name)
+    except (KeyError, ValueError):
+        return name.isdecimal() and int(name) in groups
+    return group.gr_gid in groups or account in group.gr_mem

@@ -1,0 +1,117 @@
+"""One client of the control socket: its requests come in, and its replies go out in order."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+import msgspec
+
+from deciban.control.request import LONGEST_LINE, Request, parse_request
+from deciban.errors import DecibanError, UsageError
+from deciban.training.trainer import Committed
+
+Reply = dict[str, Any]
+
+IDLE_SECONDS = 300
+STALL_SECONDS = 20
+_PIECE_BYTES = 256 << 10
+# Replies that may wait for a commit, or for the client to read them.
+_MOST_WAITING = 2000
+
+
+class OutOfStepError(UsageError):
+    """There is no telling where the next request starts, so the connection ends."""
+
+
+def refusal(error: DecibanError) -> Reply:
+    return {"ok": False, "error": str(error), "code": error.code}
+
+
+class Connection:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+        self._replies: asyncio.Queue[tuple[Reply, bytes, Committed | None]]
+        self._replies = asyncio.Queue(_MOST_WAITING)
+        self._sender = asyncio.create_task(self._send_replies())
+        self.unread = 0
+        """Of the bytes that the current request announced."""
+
+    @property
+    def lost(self) -> bool:
+        return self._writer.is_closing()
+
+    async def next_request(self) -> Request | None:
+        """None when the client has finished."""
+        try:
+            async with asyncio.timeout(IDLE_SECONDS):
+                line = await self._reader.readline()
+        except TimeoutError:
+            raise OutOfStepError(f"no command came in {IDLE_SECONDS} s") from None
+        except ValueError:
+            line = bytes(LONGEST_LINE + 1)
+        if len(line) > LONGEST_LINE:
+            raise OutOfStepError(f"a command is one line of {LONGEST_LINE} bytes at most; try HELP")
+        if not line or self.lost:
+            return None
+        request = parse_request(line)
+        self.unread = request.length or 0
+        return request
+
+    async def payload(self, most: int) -> AsyncIterator[bytes]:
+        if self.unread > most:
+            raise OutOfStepError(f"{self.unread} bytes is over the limit of {most}")
+        while self.unread:
+            try:
+                async with asyncio.timeout(STALL_SECONDS):
+                    piece = await self._reader.read(min(self.unread, _PIECE_BYTES))
+            except TimeoutError:
+                piece = b""
+            if not piece:
+                raise OutOfStepError(
+                    f"{self.unread} of the bytes announced never came; N is the size in bytes"
+                )
+            self.unread -= len(piece)
+            yield piece
+
+    async def reply(self, reply: Reply, after: Committed | None = None) -> None:
+        """Held until `after`, and turned into an error if that commit fails."""
+        await self._replies.put((reply, b"", after))
+
+    async def stream(self, reply: Reply, data: bytes = b"") -> None:
+        """One of a command's many replies, at the pace at which the client reads."""
+        await self._replies.put((reply, data, None))
+        await self._replies.join()
+        if self.lost:
+            raise ConnectionResetError
+
+    async def close(self) -> None:
+        try:
+            await self._replies.join()
+            self._writer.close()
+            async with asyncio.timeout(STALL_SECONDS):
+                await self._writer.wait_closed()
+        except OSError:
+            self._writer.transport.abort()
+        finally:
+            self._sender.cancel()
+
+    async def _send_replies(self) -> None:
+        transport = self._writer.transport
+        while True:
+            reply, data, after = await self._replies.get()
+            if after is not None:
+                # Shielded, because other clients wait for the same commit.
+                failure = after.result() if after.done() else await asyncio.shield(after)
+                reply = refusal(failure) if failure else reply
+            if not self.lost:
+                transport.write(msgspec.json.encode(reply) + b"\n" + data)
+                if transport.get_write_buffer_size():
+                    await self._drain()
+            self._replies.task_done()
+
+    async def _drain(self) -> None:
+        try:
+            async with asyncio.timeout(IDLE_SECONDS):
+                await self._writer.drain()
+        except OSError:
+            self._writer.transport.abort()

@@ -1,0 +1,1 @@
+"""Counters that the processes share, their Prometheus form, and the log."""

@@ -1,0 +1,114 @@
+"""The board and the trainer's state, as Prometheus metrics."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any
+
+from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from deciban.addresses import host_and_port
+from deciban.errors import ConfigError
+from deciban.monitoring import board
+
+Status = dict[str, Any]
+
+_LABELLED_COUNTERS = (
+    ("messages", "Messages that passed through the milter.", "verdict", board.MESSAGES),
+    ("skipped", "Messages passed on unscored, by design.", "reason", board.SKIPPED),
+    ("actions", "Messages held or refused.", "action", board.ACTIONS),
+    ("lessons", "Lessons taught at this host.", "label", board.LESSONS),
+    ("corrections", "Lessons that contradicted the verdict.", "label", board.CORRECTIONS),
+    ("errors", "Failures; the log has the details.", "kind", board.ERRORS),
+    ("restarts", "Processes replaced because they died or stuck.", "process", board.RESTARTS),
+)
+_COUNTERS = (
+    ("capped_lessons", "Lessons refused at a user's daily cap.", board.CAPPED),
+    ("expired_lessons", "Lessons let go for room or for age.", board.EXPIRED),
+)
+_GAUGES = (
+    ("prior_decibels", "The prior in force.", "prior_db"),
+    ("database_bytes", "Size of the database file.", "database_bytes"),
+    ("disk_free_bytes", "Room left on the database's file system.", "disk_free_bytes"),
+    ("storage_failing", "1 while lessons cannot be stored.", "storage_failing"),
+    ("workers", "Scoring processes that are alive.", "workers"),
+)
+_REPLICATION_GAUGES = (
+    ("lag_seconds", "Time for which this host has been out of step with the group."),
+    ("connected", "1 while Redis answers."),
+    ("halted", "1 after an entry that this host cannot read."),
+    ("queued", "Events of this host that wait to be published."),
+)
+
+
+class _Metrics(Collector):
+    def __init__(self, numbers: board.Board, status: Callable[[], Status]) -> None:
+        self._board = numbers
+        self._status = status
+
+    def collect(self) -> Iterator[Metric]:
+        yield from _counted(self._board.totals())
+        yield from _gauges(self._status())
+
+
+def _counted(totals: list[float]) -> Iterator[Metric]:
+    for name, text, label, cells in _LABELLED_COUNTERS:
+        family = CounterMetricFamily(f"deciban_{name}", text, labels=[label])
+        for value, cell in cells.items():
+            family.add_metric([value], totals[cell])
+        yield family
+    for name, text, cell in _COUNTERS:
+        yield CounterMetricFamily(f"deciban_{name}", text, totals[cell])
+
+    def histogram(
+        name: str, text: str, bounds: Sequence[float], cells: list[int], total: int
+    ) -> Metric:
+        counts = accumulate(totals[cell] for cell in cells)
+        edges = [*(str(float(bound)) for bound in bounds), "+Inf"]
+        buckets = list(zip(edges, counts, strict=True))
+        family = HistogramMetricFamily(f"deciban_{name}", text, buckets)
+        # The library leaves these two out when a bound is negative.
+        family.add_sample(f"deciban_{name}_count", {}, buckets[-1][1])
+        family.add_sample(f"deciban_{name}_sum", {}, totals[total])
+        return family
+
+    yield histogram(
+        "score_decibels", "Scores given.", board.SCORE_BOUNDS, board.SCORES, board.SCORE_SUM
+    )
+    yield histogram(
+        "scoring_seconds",
+        "Time from the end of a message to its score.",
+        board.SECONDS_BOUNDS,
+        board.SECONDS,
+        board.SECONDS_SUM,
+    )
+
+
+def _gauges(status: Status) -> Iterator[Metric]:
+    stored = GaugeMetricFamily("deciban_stored_lessons", "Lessons in force.", labels=["label"])
+    for label, count in status["lessons"].items():
+        stored.add_metric([label], count)
+    yield stored
+    for name, text, key in _GAUGES:
+        yield GaugeMetricFamily(f"deciban_{name}", text, status[key])
+    if status["replication"]:
+        for key, text in _REPLICATION_GAUGES:
+            yield GaugeMetricFamily(f"deciban_replication_{key}", text, status["replication"][key])
+
+
+def serve_metrics(address: str, numbers: board.Board, status: Callable[[], Status]) -> None:
+    registry = CollectorRegistry()
+    registry.register(_Metrics(numbers, status))
+    host, port = host_and_port(address)
+    try:
+        start_http_server(port, host, registry)
+    except OSError as error:
+        raise ConfigError(
+            f'metrics: cannot listen on {address}: {error.strerror}; choose another, or "off"'
+        ) from None

@@ -1,0 +1,1 @@
+"""The trainer's work: lessons, rebuilds, undoing and upkeep."""

@@ -1,0 +1,27 @@
+"""Rewrites the database file without its free pages, and so without forgotten text."""
+
+import lmdb
+
+from deciban.errors import StorageError
+from deciban.monitoring import board
+from deciban.monitoring.log import log
+from deciban.training.rebuild import Rebuilder
+from deciban.training.trainer import Trainer
+
+
+async def compact(trainer: Trainer, rebuilder: Rebuilder) -> None:
+    if trainer.notes.stale:
+        await rebuilder.rebuild()
+    trainer.commit()
+    before = trainer.database.size()
+    try:
+        with trainer.database.compacted():
+            trainer.count(board.FILE_NUMBER)
+    except (lmdb.Error, OSError) as error:
+        trainer.count(board.ERRORS["storage"])
+        raise StorageError(
+            f"cannot compact the database: {error}; it needs room for a second copy"
+        ) from None
+    trainer.notes.erased_at = None
+    trainer.save_notes()
+    log(f"compacted the database from {before} to {trainer.database.size()} bytes")
