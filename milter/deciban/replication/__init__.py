@@ -1,0 +1,1 @@
+"""Several hosts that learn as one, over a Redis stream."""

@@ -1,0 +1,60 @@
+"""What hosts put in Redis: an entry on the stream for each event, and a report of their own."""
+
+import msgspec
+
+from deciban.core.events import DIGEST_BYTES, EVERY_MESSAGE, HOST_BYTES, Event, Teaching
+from deciban.store.copies import unpack
+
+FORMAT = b"1"
+
+EntryId = tuple[int, int]
+START: EntryId = (0, 0)
+
+_EVENTS: msgspec.msgpack.Decoder[Event] = msgspec.msgpack.Decoder(Event)
+
+
+class UnreadableError(Exception):
+    pass
+
+
+class Report(msgspec.Struct, frozen=True):
+    """Two hosts at one position, with nothing left to publish, should have the same checksums."""
+
+    time: float
+    """By Redis's clock, so that the hosts' own need not agree."""
+    position: EntryId
+    checksums: list[int] | None
+    """None while the host has events to publish, or is halted."""
+
+
+def parse_id(text: bytes) -> EntryId:
+    milliseconds, sequence = text.split(b"-")
+    return int(milliseconds), int(sequence)
+
+
+def format_id(entry: EntryId) -> str:
+    return f"{entry[0]}-{entry[1]}"
+
+
+def encode_entry(event: Event, copy: bytes) -> dict[bytes, bytes]:
+    return {b"format": FORMAT, b"event": msgspec.msgpack.encode(event), b"copy": copy}
+
+
+def decode_entry(fields: dict[bytes, bytes]) -> tuple[Event, bytes]:
+    found = fields.get(b"format", b"none")
+    if found != FORMAT:
+        raise UnreadableError(
+            f"has format {found[:20].decode(errors='replace')}, and this deciban reads "
+            f"{FORMAT.decode()}"
+        )
+    try:
+        event, copy = _EVENTS.decode(fields[b"event"]), fields[b"copy"]
+        if (len(event.stamp), len(event.digest)) != (8 + HOST_BYTES, DIGEST_BYTES):
+            raise ValueError("a stamp or digest has the wrong size")
+        if isinstance(event, Teaching):
+            unpack(copy)
+            if event.digest == EVERY_MESSAGE or not 0 <= event.time < 1 << 63:
+                raise ValueError("no message has that digest or time")
+    except (KeyError, ValueError, msgspec.DecodeError) as error:
+        raise UnreadableError(f"is damaged ({error})") from None
+    return event, copy
