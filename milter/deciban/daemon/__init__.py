@@ -1,0 +1,1 @@
+"""The processes, and how they start, reload and stop."""

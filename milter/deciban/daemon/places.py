@@ -1,0 +1,115 @@
+"""Claims the state folder and the sockets, unless another daemon has them."""
+
+import fcntl
+import grp
+import os
+import socket
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from deciban.addresses import Address
+from deciban.errors import ConfigError
+
+# The children of a daemon that was just killed take a moment to go.
+_LOCK_WAIT_SECONDS = 2
+
+
+@contextmanager
+def state_folder(state: Path) -> Iterator[None]:
+    """The children inherit the lock, so it lasts until the last process has gone."""
+    try:
+        _make_folder(state, 0o711)
+        lock = os.open(state / "daemon.lock", os.O_CREAT | os.O_RDWR, 0o600)
+    except OSError as error:
+        raise ConfigError(
+            f"state_dir: cannot use {state}: {error.strerror}; "
+            "give --state-dir a folder that this user can write"
+        ) from None
+    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+    try:
+        while not _locked(lock):
+            if time.monotonic() > deadline:
+                raise ConfigError(
+                    f"state_dir: another deciban is using {state}; stop it, or choose another"
+                )
+            time.sleep(0.02)
+        yield
+    finally:
+        os.close(lock)
+
+
+def _locked(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def listening(
+    setting: str, address: Address, mode: int, group: str = ""
+) -> Iterator[socket.socket]:
+    try:
+        listener = _unix(address, mode, group) if isinstance(address, str) else _tcp(address)
+    except (OSError, KeyError) as error:
+        where = address if isinstance(address, str) else f"{address[0]}:{address[1]}"
+        reason = f"there is no group {group}" if isinstance(error, KeyError) else error
+        raise ConfigError(f"{setting}: cannot listen on {where}: {reason}") from None
+    # Several workers wake for one connection, and those that lose must not wait for the next.
+    listener.setblocking(False)
+    try:
+        yield listener
+    finally:
+        listener.close()
+        if isinstance(address, str):
+            Path(address).unlink(missing_ok=True)
+
+
+def _tcp(address: tuple[str, int]) -> socket.socket:
+    family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+    listener = socket.create_server(address, family=family, backlog=socket.SOMAXCONN)
+    # Else the verdict waits 40 ms for the MTA to acknowledge the headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _unix(path: str, mode: int, group: str) -> socket.socket:
+    gid = -1 if not group else int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid
+    _make_folder(Path(path).parent, 0o755)
+    _remove_stale(path)
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(path)
+    try:
+        os.chown(path, -1, gid)
+    except PermissionError:
+        raise OSError(f"this user is not in milter_group {group}; add it") from None
+    os.chmod(path, mode)
+    listener.listen(socket.SOMAXCONN)
+    return listener
+
+
+def _remove_stale(path: str) -> None:
+    if not os.path.lexists(path):
+        return
+    if not stat.S_ISSOCK(os.lstat(path).st_mode):
+        raise OSError("a file that is no socket is in the way; choose another path")
+    with socket.socket(socket.AF_UNIX) as caller:
+        caller.setblocking(False)
+        try:
+            caller.connect(path)
+        except ConnectionRefusedError:
+            os.unlink(path)
+            return
+    raise OSError("another daemon is listening there; stop it, or choose another path")
+
+
+def _make_folder(folder: Path, mode: int) -> None:
+    """Others must be able to pass through to the sockets, whatever the umask."""
+    if not folder.exists():
+        _make_folder(folder.parent, 0o755)
+        folder.mkdir()
+        folder.chmod(mode)

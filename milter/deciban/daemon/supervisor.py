@@ -1,0 +1,156 @@
+"""Binds the sockets, starts the trainer and the workers, and replaces those that fail."""
+
+import gc
+import os
+import resource
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from multiprocessing.connection import wait
+
+import msgspec
+
+from deciban.addresses import milter_address
+from deciban.daemon.child import BEAT_SECONDS, Orders
+from deciban.daemon.places import listening, state_folder
+from deciban.daemon.post import Post
+from deciban.daemon.systemd import notify
+from deciban.daemon.trainer_process import run_trainer
+from deciban.daemon.worker import DRAIN_SECONDS, run_worker
+from deciban.errors import ConfigError, DecibanError
+from deciban.monitoring import board
+from deciban.monitoring.log import log
+from deciban.settings import NEED_RESTART, Settings
+from deciban.store.database import prepare
+
+_MOST_DESCRIPTORS = 65536
+
+
+class Supervisor:
+    def __init__(self, load_settings: Callable[[], Settings]) -> None:
+        self._load_settings = load_settings
+        self._settings = load_settings()
+        self._board = board.Board(self._settings.workers)
+        self._trainer = Post("trainer", self._board.trainer, self._train)
+        self._workers = [
+            Post("worker", row, partial(self._work, row)) for row in self._board.workers
+        ]
+
+    def run(self) -> None:
+        settings = self._settings
+        os.umask(0o077)
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _MOST_DESCRIPTORS), most))
+        signals = _signal_pipe()
+        with state_folder(settings.state), ExitStack() as sockets:
+            prepare(settings.state)
+            # Anyone may connect; the peer's credentials decide what it may do.
+            self._control = sockets.enter_context(
+                listening("control", settings.control_path, 0o666)
+            )
+            self._milter = sockets.enter_context(
+                listening("milter", milter_address(settings.milter), 0o660, settings.milter_group)
+            )
+            # The children then share the pages of the modules, instead of copying them.
+            gc.freeze()
+            self._start()
+            try:
+                self._supervise(signals)
+            finally:
+                notify("STOPPING=1")
+                sockets.close()
+                self._stop()
+
+    def _train(self, orders: Orders) -> None:
+        self._milter.close()
+        run_trainer(orders, self._settings, self._board, self._control)
+
+    def _work(self, row: board.Row, orders: Orders) -> None:
+        self._control.close()
+        run_worker(orders, self._settings, row, self._board.trainer, self._milter)
+
+    def _start(self) -> None:
+        settings = self._settings
+        self._trainer.fill()
+        try:
+            error = self._trainer.orders.recv()
+        except EOFError:
+            error = DecibanError("the trainer died while it started; the lines above may say why")
+        if error:
+            self._trainer.process.join()
+            raise error
+        for worker in self._workers:
+            worker.fill()
+        self._trainer.send(settings)
+        notify("READY=1")
+        log(
+            f"ready: milter={settings.milter} control={settings.control_path} "
+            f"metrics={settings.metrics} workers={settings.workers} model={settings.model}"
+        )
+
+    def _supervise(self, signals: socket.socket) -> None:
+        posts = [self._trainer, *self._workers]
+        while True:
+            notify("WATCHDOG=1")
+            alive = [post.process.sentinel for post in posts if post.process.is_alive()]
+            pause = BEAT_SECONDS / 2 if len(alive) == len(posts) else 0.05
+            if signals in wait([signals, *alive], pause):
+                if set(signals.recv(256)) != {signal.SIGHUP}:
+                    return
+                self._reload()
+            for post in posts:
+                self._tend(post)
+
+    def _tend(self, post: Post) -> None:
+        if post.process.is_alive():
+            if post.is_stuck():
+                log(f"error: {post.role} {post.process.pid} is stuck; killing it")
+                post.process.kill()
+                post.vacate()
+            return
+        post.vacate()
+        if post.may_refill():
+            log(f"error: {post.role} {post.process.pid} ended ({post.last_words()}); replacing it")
+            self._board.supervisor[board.RESTARTS[post.role]] += 1
+            post.fill()
+            post.send(self._settings)
+
+    def _reload(self) -> None:
+        notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            new = self._load_settings()
+        except ConfigError as error:
+            self._board.supervisor[board.ERRORS["reload"]] += 1
+            log(f"error: reload refused, and the old settings stay: {error}")
+        else:
+            fixed = {name: getattr(self._settings, name) for name in NEED_RESTART}
+            self._settings = msgspec.structs.replace(new, **fixed)
+            for post in (self._trainer, *self._workers):
+                post.send(self._settings)
+            waiting = ", ".join(name for name in fixed if getattr(new, name) != fixed[name])
+            log("reloaded the settings" + (f"; these need a restart: {waiting}" if waiting else ""))
+        notify("READY=1")
+
+    def _stop(self) -> None:
+        posts = [*self._workers, self._trainer]
+        for post in posts:
+            post.send(None)
+        deadline = time.monotonic() + DRAIN_SECONDS + 1
+        for post in posts:
+            post.process.join(max(0, deadline - time.monotonic()))
+            post.process.kill()
+            post.process.join()
+        log("stopped")
+
+
+def _signal_pipe() -> socket.socket:
+    """A socket from which each signal can be read as a byte."""
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach())
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    return reader

@@ -1,0 +1,56 @@
+"""A worker process: scores mail until it is told to stop, then finishes what it has begun."""
+
+import os
+import socket
+import threading
+import time
+
+from deciban.daemon.child import BEAT_SECONDS, Orders
+from deciban.filtering.callbacks import Callbacks
+from deciban.filtering.scorer import Scorer
+from deciban.filtering.site import Site
+from deciban.monitoring import board
+from deciban.settings import Settings
+
+DRAIN_SECONDS = 30
+# An SMTP session that has been silent for this long between messages is not waited for.
+_IDLE_SECONDS = 2
+
+
+def run_worker(
+    orders: Orders, settings: Settings, own: board.Row, trainer: board.Row, listener: socket.socket
+) -> None:
+    scorer = Scorer(settings, own, trainer)
+    callbacks = Callbacks(scorer)
+    # libmilter stops dead at any signal that it gets. The kernel prefers the main thread, so
+    # with libmilter in another it gets none.
+    serving = threading.Thread(target=callbacks.serve, args=(listener,), daemon=True)
+    serving.start()
+    while serving.is_alive():
+        # A message that never finishes holds the lock, and so stops the heartbeat.
+        with scorer.lock:
+            own[board.HEARTBEAT] = time.monotonic()
+        if orders.poll(BEAT_SECONDS):
+            order = orders.recv()
+            if order is None:
+                _drain(callbacks, listener)
+                os._exit(0)
+            scorer.site = Site(order)
+    os._exit(1)
+
+
+def _drain(callbacks: Callbacks, listener: socket.socket) -> None:
+    with socket.socket(socket.AF_UNIX) as unused:
+        unused.bind("")
+        unused.listen()
+        unused.setblocking(False)
+        # libmilter cannot stop accepting and go on serving, but it can listen where nobody calls.
+        os.dup2(unused.fileno(), listener.fileno())
+    deadline = time.monotonic() + DRAIN_SECONDS
+    while time.monotonic() < deadline:
+        # Also gives a connection that was just accepted the time to become a session.
+        time.sleep(0.05)
+        sessions = list(callbacks.sessions)
+        idle = time.monotonic() - callbacks.last_activity > _IDLE_SECONDS
+        if not sessions or (idle and not any(session.in_message for session in sessions)):
+            return

@@ -1,0 +1,1 @@
+"""The milter: mail in flight."""

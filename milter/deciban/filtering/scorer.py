@@ -1,0 +1,72 @@
+"""A worker's scoring of one message, and its bookkeeping."""
+
+import threading
+import time
+from bisect import bisect_left
+
+from deciban.core.message.intake import Intake
+from deciban.core.model.prior import evidence_bin
+from deciban.core.model.registry import MODELS
+from deciban.core.policy import Action, Verdict, shown
+from deciban.filtering.site import Site
+from deciban.monitoring import board
+from deciban.monitoring.log import describe, log
+from deciban.settings import Settings
+from deciban.store.live_model import LiveModel
+from deciban.store.recent import RecentMail
+
+
+class Scorer:
+    def __init__(self, settings: Settings, own: board.Row, trainer: board.Row) -> None:
+        self.site = Site(settings)
+        self.lock = threading.Lock()
+        """Held while a message is scored. Threads share one interpreter, so it costs nothing."""
+        self._model = MODELS[settings.model]
+        self._live = LiveModel(settings.state, self._model)
+        self._recent = RecentMail(settings.state)
+        self._own, self._trainer = own, trainer
+
+    def score(self, intake: Intake) -> tuple[float, float, float]:
+        """The evidence and the prior in dB, and the seconds that it took."""
+        began = time.perf_counter()
+        with self.lock:
+            features = self._model.features(intake.message())
+            evidence_db = self._live.evidence(features, self._trainer[board.FILE_NUMBER])
+        return evidence_db, self._trainer[board.PRIOR_DB], time.perf_counter() - began
+
+    def keep(self, queue_id: str, intake: Intake) -> None:
+        try:
+            with self.lock:
+                self._recent.keep(intake.identity(), queue_id, intake.message())
+        except OSError as error:
+            self._own[board.ERRORS["storage"]] += 1
+            log(f"{queue_id}: error: cannot keep it for teaching by id: {error.strerror}")
+
+    def record(
+        self,
+        queue_id: str,
+        scored: tuple[float, float, float],
+        verdict: Verdict,
+        action: Action,
+    ) -> None:
+        evidence_db, prior_db, seconds = scored
+        own, score = self._own, shown(evidence_db + prior_db)
+        own[board.MESSAGES[verdict]] += 1
+        own[board.EVIDENCE[evidence_bin(evidence_db)]] += 1
+        own[board.SCORES[bisect_left(board.SCORE_BOUNDS, score)]] += 1
+        own[board.SCORE_SUM] += score
+        own[board.SECONDS[bisect_left(board.SECONDS_BOUNDS, seconds)]] += 1
+        own[board.SECONDS_SUM] += seconds
+        if action != "accept":
+            own[board.ACTIONS[action]] += 1
+        log(f"{queue_id}: verdict={verdict} score={score} prior={shown(prior_db)} action={action}")
+
+    def record_skip(self, queue_id: str, reason: str) -> None:
+        self._own[board.MESSAGES["skipped"]] += 1
+        self._own[board.SKIPPED[reason]] += 1
+        log(f"{queue_id}: verdict=skipped reason={reason}")
+
+    def record_failure(self, queue_id: str, error: Exception) -> None:
+        self._own[board.MESSAGES["error"]] += 1
+        self._own[board.ERRORS["scoring"]] += 1
+        log(f"{queue_id}: verdict=error delivered unscored after {describe(error)}")

@@ -1,0 +1,114 @@
+"""One SMTP session, as the MTA reports it. It may carry many messages."""
+
+from typing import Any
+
+import milter
+
+from deciban.addresses import HEALTH_QUEUE_ID
+from deciban.core.message.intake import Intake
+from deciban.core.policy import is_exempt
+from deciban.filtering.scorer import Scorer
+
+Context = Any
+"""pymilter's handle on the connection."""
+
+_REJECTION = ("550", "5.7.1", "Message refused as spam; write to postmaster if it is not")
+
+
+class Session:
+    _exempt: bool
+    _failure: Exception | None
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+        # Kept to the end, since what was negotiated depends on it.
+        self.site = scorer.site
+        self.trusted = False
+        self.in_message = False
+        self._clear()
+
+    def begin_message(self) -> None:
+        self._clear()
+        self.in_message = True
+
+    def end_message(self) -> None:
+        self._clear()
+        self.in_message = False
+
+    def recipient(self, address: bytes) -> None:
+        self._exempt = self._exempt or is_exempt(address)
+
+    def header(self, name: str, value: bytes) -> None:
+        if self.trusted:
+            return
+        key = name.lower().rstrip()
+        if key in self.site.own_headers:
+            self._forged[key] = self._forged.get(key, 0) + 1
+            return
+        try:
+            self._intake.header(name, value)
+        except Exception as error:
+            self._failure = error
+
+    def body(self, chunk: bytes) -> None:
+        if self.trusted:
+            return
+        try:
+            self._intake.body(chunk)
+        except Exception as error:
+            self._failure = error
+
+    def answer(self, context: Context) -> int:
+        """Edits the headers and gives the verdict. Whatever fails, the message is delivered."""
+        queue_id = _macro(context, "i") or "NOQUEUE"
+        try:
+            if self.trusted:
+                self._scorer.record_skip(queue_id, "trusted")
+                return int(milter.CONTINUE)
+            for name, copies in self._forged.items():
+                # From the last, since each deletion renumbers those after it.
+                for index in range(copies, 0, -1):
+                    context.chgheader(name, index, None)
+            if _macro(context, "{auth_authen}"):
+                self._scorer.record_skip(queue_id, "authenticated")
+                return int(milter.CONTINUE)
+            return self._judge(context, queue_id)
+        except Exception as error:
+            self._scorer.record_failure(queue_id, error)
+            return int(milter.CONTINUE)
+        finally:
+            self.end_message()
+
+    def _judge(self, context: Context, queue_id: str) -> int:
+        if self._failure is not None:
+            raise self._failure
+        scorer, policy = self._scorer, self.site.policy
+        scored = evidence_db, prior_db, _ = scorer.score(self._intake)
+        score_db = evidence_db + prior_db
+        action = "accept" if self._exempt else policy.action(evidence_db, prior_db)
+        # At the very top: Sieve reads the first of a name, and DKIM signatures survive there.
+        for name, value in reversed(policy.headers(score_db, prior_db)):
+            context.addheader(name, value, 0)
+        if action == "quarantine":
+            context.quarantine(f"spam score {score_db:.1f} dB")
+        elif action == "reject":
+            context.setreply(*_REJECTION)
+        if queue_id != HEALTH_QUEUE_ID:
+            if self.site.keeps_mail:
+                scorer.keep(queue_id, self._intake)
+            scorer.record(queue_id, scored, policy.verdict(score_db), action)
+        return int(milter.REJECT if action == "reject" else milter.CONTINUE)
+
+    def _clear(self) -> None:
+        self._intake = Intake()
+        self._forged: dict[str, int] = {}
+        self._exempt = False
+        self._failure = None
+
+
+def _macro(context: Context, name: str) -> str | None:
+    try:
+        value: str | None = context.getsymval(name)
+    except UnicodeDecodeError:
+        return "?"
+    return value
