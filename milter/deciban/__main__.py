@@ -1,0 +1,5 @@
+import sys
+
+from deciban.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,100 @@
+"""Runs one command over many messages, going on past those that fail."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from deciban.cli.common import warn
+from deciban.client.control import Control, error_of, request_line
+from deciban.client.mailboxes import mail_files, messages_in
+from deciban.errors import DecibanError, UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from deciban.client.control import Reply
+
+
+def add_paths(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="a message, an mbox, a Maildir or a folder of them (default: standard input)",
+    )
+
+
+class Batch:
+    def __init__(self, arguments: Namespace) -> None:
+        self._arguments = arguments
+        self._files: list[str] = []
+        self.exit_code = 0
+
+    def report(self, error: DecibanError) -> None:
+        warn(str(error))
+        self.exit_code = 1
+
+    def messages(self) -> Iterator[tuple[str, bytes]]:
+        paths = self._arguments.paths
+        if not paths and sys.stdin.isatty():
+            raise UsageError("name a file or folder, or pipe a message in")
+        self._files = mail_files(paths)
+        if not self._files:
+            raise DecibanError(f"there are no messages in {', '.join(paths)}")
+        return messages_in(self._files, self.report)
+
+    def send(
+        self, messages: Iterable[tuple[str, bytes]], *words: str, **options: str | None
+    ) -> "Iterator[tuple[str, Reply]]":
+        """The name and the reply of each message that the daemon took."""
+        requests = (
+            (name, request_line(*words, len(raw), **options), raw) for name, raw in messages
+        )
+        first = list(islice(requests, 2))
+        with Control(self._arguments.control) as control:
+            if len(first) < 2:
+                yield from ((name, control.ask(line, raw)) for name, line, raw in first)
+                return
+            for name, reply in self._with_progress(control.ask_all(chain(first, requests))):
+                if reply["ok"]:
+                    yield name, reply
+                elif reply["code"] == UsageError.code or reply["code"] == DecibanError.code:
+                    self.report(DecibanError(f"{name}: {reply['error']}"))
+                else:
+                    # A full disk, a cap or a missing right would stop all the others too.
+                    raise error_of(reply | {"error": f"stopped at {name}: {reply['error']}"})
+
+    def send_by_name(self, *words: str, **options: str | None) -> "list[tuple[str, Reply]]":
+        """For a message that the daemon has already."""
+        if self._arguments.paths:
+            raise UsageError("name the message by its files or by an option, not both")
+        with Control(self._arguments.control) as control:
+            return [("-", control.ask(request_line(*words, **options)))]
+
+    def tally(self, replies: "Iterable[tuple[str, Reply]]") -> int:
+        """Prints how many had each result, and returns the exit code."""
+        results: Counter[str] = Counter()
+        queued = False
+        try:
+            for name, reply in replies:
+                results[reply["result"]] += 1
+                queued = reply.get("queued", False)
+                if self._arguments.json:
+                    print(json.dumps(reply | {"path": name}))
+        finally:
+            if results and not self._arguments.json:
+                summary = ", ".join(f"{count:,} {result}" for result, count in results.items())
+                print(summary + (" (queued for the other hosts)" if queued else ""))
+        return self.exit_code
+
+    def _with_progress(
+        self, replies: "Iterator[tuple[str, Reply]]"
+    ) -> "Iterable[tuple[str, Reply]]":
+        if not sys.stderr.isatty():
+            return replies
+        from tqdm import tqdm
+
+        total = len(self._files) if len(self._files) > 1 else None
+        return tqdm(replies, total=total, unit=" messages", delay=1, leave=False)

@@ -1,0 +1,1 @@
+"""Talking to a running daemon. Loads neither NumPy nor a model, so it starts quickly."""
