@@ -1,8 +1,9 @@
 """What a message puts before its reader."""
 
-from deciban.core.message.html import Page
+from deciban.core.message.html import visible_text
+from deciban.core.message.markup import bounded, count_tags, sample
 from deciban.core.message.text import clean
-from deciban.core.message.types import Content, Message, Part
+from deciban.core.message.types import Content, Message
 
 HEAD_CHARACTERS = 48_000
 TAIL_CHARACTERS = 16_000
@@ -12,18 +13,22 @@ MAX_ATTACHMENTS = 100
 
 def content_of(message: Message) -> Content:
     shown = [part for part in message.parts if part.shown and part.text]
-    page = Page([part.text for part in shown if part.type == "text/html"])
+    pages = [part.text for part in shown if part.type == "text/html"]
+    tags = sum(map(count_tags, pages))
+    links: list[str] = []
     # Attached text takes a click to see, so it counts only where there is nothing else to read.
-    text = _read([part for part in shown if not part.digest], page) or _read(
-        [part for part in shown if part.digest], page
-    )
+    for attached in (False, True):
+        texts = [
+            visible_text(bounded(part.text, tags, len(pages)), links)
+            if part.type == "text/html"
+            else part.text
+            for part in shown
+            if bool(part.digest) == attached
+        ]
+        if text := clean(" ".join(texts)):
+            break
     if len(text) > HEAD_CHARACTERS + TAIL_CHARACTERS:
         text = f"{text[:HEAD_CHARACTERS]} {text[-TAIL_CHARACTERS:]}"
-    markup = " ".join(page.markup)[:MARKUP_CHARACTERS]
+    markup = clean(sample(pages[0])[:MARKUP_CHARACTERS]) if pages else ""
     attachments = [part for part in message.parts if part.digest][:MAX_ATTACHMENTS]
-    return Content(text, page.links, markup, attachments)
-
-
-def _read(parts: list[Part], page: Page) -> str:
-    texts = [page.read(part.text) if part.type == "text/html" else part.text for part in parts]
-    return clean(" ".join(texts))
+    return Content(text, links, markup, attachments)

@@ -2,6 +2,7 @@
 
 import binascii
 import re
+from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
@@ -33,6 +34,9 @@ def decode_transfer(data: bytes, encoding: str) -> bytes:
 
 def _decode_base64(data: bytes) -> bytes:
     """Skips foreign bytes and reads on past padding, as mail clients do."""
+    if data.find(b"=", 0, -4) < 0:
+        with suppress(binascii.Error):
+            return binascii.a2b_base64(data)
     runs = _BASE64_RUN.findall(data.translate(None, _NOT_BASE64))
     return b"".join(
         [binascii.a2b_base64(run[: len(run) - (len(run) % 4 == 1)] + b"==") for run in runs]
@@ -55,10 +59,10 @@ def decode_text(data: bytes, charset: str) -> str:
 def decode_value(value: bytes) -> str:
     """A header's value as a mail client shows it."""
     text = clean(value.decode() if value.isascii() else decode_text(value, ""))
+    if "?=" not in text:
+        return text
     # Stopping at the last word's end keeps the standard library's search linear.
     words, end, rest = text.rpartition("?=")
-    if not end:
-        return text
     try:
         pieces = decode_header(words + end)
     except (HeaderParseError, UnicodeError):

@@ -1,90 +1,107 @@
-# cython: language_level=3
-"""The little of CSS that decides whether text can be seen."""
+# cython: boundscheck=False, wraparound=False
+"""The little of CSS that decides whether text can be seen.
+
+The effect of a style is one integer: the ways of hiding that it sets, then (shifted by 8 bits)
+those that it undoes, then (by 16) those that it undoes with `!important`.
+"""
 
 import re
+from functools import lru_cache
 
 import cython
+from cython.cimports.libc.string import memchr
 
+# GONE hides an element with all that it holds. The others are inherited until they are undone.
 GONE = 1
-"""Hides an element with all that it holds."""
 TINY = 2
 INVISIBLE = 4
-CLEAR = 8
-"""These three are inherited, and a descendant can undo each."""
+CLEAR_INK = 8
+WHITE_INK = 16
+WHITE_PAPER = 32
+# Together in one style these leave no room for text, whatever its `display`.
+_CLIPPED = 64
+_FLAT = 128
 
-Effect = tuple[int, int]
-"""The ways of hiding that a style sets, and those that it undoes."""
-
-_DECLARATION = re.compile(
-    r";\s*(display|visibility|opacity|font-size|font|color|overflow|(?:max-)?(?:height|width)"
-    r"|left|top|text-indent)\s*:\s*([^;!]*)"
-)
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
-_LENGTH = re.compile(r"(?:^|\s)([+-]?(?:\d{1,9}(?:\.\d{0,9})?|\.\d{1,9}))([a-z%]*)")
-_SIMPLE_SELECTOR = re.compile(r"[.#][\w-]+")
-_RELATIVE_UNITS = {"em": 16.0, "ex": 8.0, "%": 0.16}
-_PIXELS = {"": 1.0, "px": 1.0, "pt": 4 / 3, "rem": 16.0, **_RELATIVE_UNITS}
 _READABLE_PIXELS = 3
 _OFF_SCREEN_PIXELS = -999
 _FAINTEST_OPACITY = 0.05
+_DECLARATION_BYTES = cython.declare(cython.const[cython.int], 100)
+_PIXELS_IN = {"": 1.0, "px": 1.0, "pt": 4 / 3, "%": 0.16}
+_LENGTH = re.compile(r"(?:^|\s)([+-]?(?:\d+(?:\.\d*)?|\.\d+))([a-z%]*)", re.ASCII)
+_WHITE = re.compile(r"white|#?(?:f[a-f]){3}|#fff|rgba?\( ?25\d, ?25\d, ?25\d(?:, ?1)?\)")
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
 
 
-def effect_of(style: str) -> Effect:
-    if "/*" in style:
-        style = _COMMENT.sub("", style)
-    values: dict[str, str] = dict(_DECLARATION.findall(";" + style.lower()))
-    hides: cython.int = 0
-    shows: cython.int = 0
-    for name, value in values.items():
-        value = value.rstrip()
-        way: cython.int = GONE
-        if name == "display":
-            hidden = value == "none"
-        elif name == "visibility":
-            way, hidden = INVISIBLE, value in ("hidden", "collapse")
-        elif name == "color":
-            way, hidden = CLEAR, value == "transparent"
-        elif name in ("font-size", "font"):
-            way, hidden = TINY, _pixels(value) < _READABLE_PIXELS
-        elif name == "opacity":
-            hidden = _pixels(value) < _FAINTEST_OPACITY
-        elif name == "overflow" and value == "hidden":
-            sizes = ("height", "max-height", "width", "max-width")
-            hidden = any([_pixels(values.get(size, "")) == 0 for size in sizes])  # noqa: C419
-        elif name in ("left", "top", "text-indent"):
-            hidden = _pixels(value) <= _OFF_SCREEN_PIXELS
-        else:
-            continue
-        if hidden:
-            hides |= way
-        elif way != GONE or name == "display":
-            shows |= way
-    return hides, shows & ~hides
+def without_comments(css: str) -> str:
+    return _COMMENT.sub("", css) if "*" in css else css
+
+
+def effect_of(style: str) -> int:
+    source: bytes = without_comments(style).encode()
+    text: cython.p_const_char = source
+    size: cython.Py_ssize_t = len(source)
+    start: cython.Py_ssize_t = 0
+    end: cython.Py_ssize_t
+    effect: cython.int = 0
+    later: cython.int
+    ways: cython.int
+    while start < size:
+        found = cython.cast(cython.p_const_char, memchr(text + start, 59, size - start))
+        end = found - text if found else size
+        while start < end and text[start] in b" \t\r\n\f":
+            start += 1
+        # The first letters of the properties that matter.
+        if text[start] | 32 in b"bcdfhlmotvw":
+            later = _declared(text[start : min(end, start + _DECLARATION_BYTES)])
+            ways = (later | later >> 8) & 0xFF & ~(effect >> 16)
+            effect = effect & ~(ways * 0x101) | later & ways * 0x10101
+        start = end + 1
+    if effect & _CLIPPED and effect & _FLAT:
+        effect |= GONE
+    return effect & 0x3F3F3F  # type: ignore[no-any-return]
+
+
+# Mail draws its declarations from a small common stock.
+@lru_cache(maxsize=4096)
+def _declared(declaration: bytes) -> int:
+    name, _, value = declaration.decode("latin-1").lower().partition(":")
+    value, important, _ = value.partition("!")
+    hides, shows = _ways(name.strip(), value.strip())
+    return hides | shows << 8 | (shows << 16 if important else 0)
+
+
+def _ways(name: str, value: str) -> tuple[int, int]:
+    """The ways of hiding that a declaration sets, and those that it undoes."""
+    if value in ("", "inherit"):
+        return 0, 0
+    if name == "display":
+        return _either(GONE, value == "none")
+    if name == "visibility":
+        return _either(INVISIBLE, value in ("hidden", "collapse"))
+    if name in ("font-size", "font"):
+        return _either(TINY, 0 <= _pixels(value) < _READABLE_PIXELS)
+    if name == "color":
+        ink = CLEAR_INK if value == "transparent" else WHITE_INK if _WHITE.fullmatch(value) else 0
+        return ink, (CLEAR_INK | WHITE_INK) & ~ink
+    if name in ("background", "background-color", "background-image"):
+        blank = value in ("none", "transparent") or _WHITE.fullmatch(value)
+        return 0, 0 if blank else WHITE_PAPER
+    if name == "overflow":
+        return _either(_CLIPPED, value == "hidden")
+    if name in ("height", "max-height", "width", "max-width") and _pixels(value) == 0:
+        return _FLAT, 0
+    if name == "opacity" and _pixels(value) < _FAINTEST_OPACITY:
+        return _CLIPPED | _FLAT, 0
+    if name in ("left", "top", "text-indent") and _pixels(value) <= _OFF_SCREEN_PIXELS:
+        return _CLIPPED | _FLAT, 0
+    return 0, 0
+
+
+def _either(way: int, hidden: bool) -> tuple[int, int]:
+    return (way, 0) if hidden else (0, way)
 
 
 def _pixels(value: str) -> float:
-    """What is not a length counts as a large one."""
+    """A unit that is not listed counts as a font's height, and what is no length as a page's."""
     match = _LENGTH.search(value)
-    return float(match[1]) * _PIXELS.get(match[2], 16.0) if match else 1000.0
-
-
-def effects_by_selector(sheet: str) -> dict[str, Effect]:
-    """The rules for a lone `.class` or `#id`. Any rule that may show one prevails over hiding."""
-    effects: dict[str, Effect] = {}
-    depth: cython.int = 0
-    for rule in _COMMENT.sub("", sheet).split("}"):
-        *conditions, selectors, style = ("{" + rule).split("{")
-        if not conditions:
-            depth = max(depth - 1, 0)
-            continue
-        depth += len(conditions) - 1
-        if "." not in selectors and "#" not in selectors:
-            continue
-        hides, shows = effect_of(style)
-        for selector in selectors.split(",") if hides or shows else ():
-            certain = not depth and _SIMPLE_SELECTOR.fullmatch(selector.strip())
-            for name in _SIMPLE_SELECTOR.findall(selector):
-                old_hides, old_shows = effects.get(name, (0, 0))
-                now_shows = old_shows | shows
-                effects[name] = ((old_hides | (hides if certain else 0)) & ~now_shows, now_shows)
-    return effects
+    return float(match[1]) * _PIXELS_IN.get(match[2], 16.0) if match else 1000.0
