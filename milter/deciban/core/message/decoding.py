@@ -15,7 +15,8 @@ from deciban.core.message.text import clean
 # Mail clients read these; the web's list of encodings refuses them.
 _MAIL_CHARSETS = {"utf-7", "utf-32", "utf-32be", "utf-32le", "iso-2022-kr", "hz-gb-2312"}
 _NOT_BASE64 = bytes(b for b in range(256) if not re.fullmatch(rb"[A-Za-z0-9+/=]", bytes([b])))
-_BASE64_RUN = re.compile(rb"[^=]{2,}")
+_PADDING = re.compile(rb"=+")
+_MAX_PADDED_RUNS = 10_000
 
 
 def decode_transfer(data: bytes, encoding: str) -> bytes:
@@ -37,7 +38,8 @@ def _decode_base64(data: bytes) -> bytes:
     if data.find(b"=", 0, -4) < 0:
         with suppress(binascii.Error):
             return binascii.a2b_base64(data)
-    runs = _BASE64_RUN.findall(data.translate(None, _NOT_BASE64))
+    runs = _PADDING.split(data.translate(None, _NOT_BASE64), _MAX_PADDED_RUNS)
+    runs[-1] = runs[-1].replace(b"=", b"")
     return b"".join(
         [binascii.a2b_base64(run[: len(run) - (len(run) % 4 == 1)] + b"==") for run in runs]
     )

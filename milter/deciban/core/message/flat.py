@@ -19,8 +19,9 @@ Fields = dict[str, bytes]
 _Piece = tuple[bytes | None, Fields, bytes]
 """The boundary in front of a piece, its headers and its body."""
 
-MAX_PIECES = 1000
-MAX_ENCODED_MESSAGES = 4
+MAX_PIECES = 900
+MAX_ENCLOSURES = 1024
+MAX_ENCODED_ENCLOSURES = 4
 ENCLOSED_TYPES = ("message/rfc822", "message/global")
 
 _FIELDS = {"content-type", "content-transfer-encoding", "content-disposition", "from", "subject"}
@@ -36,7 +37,7 @@ def flat_parts(fields: Fields, body: bytes) -> list[Part]:
     alternatives: set[bytes] = set()
     passed_over: list[int] = []
     pending = _cut(fields, body)[::-1]
-    enclosures, encoded_enclosures = MAX_PIECES, MAX_ENCODED_MESSAGES
+    enclosures, encoded_enclosures = MAX_ENCLOSURES, MAX_ENCODED_ENCLOSURES
     while pending:
         boundary, fields, body = pending.pop()
         kind = type_of(fields)
@@ -94,17 +95,24 @@ def _cut(fields: Fields, body: bytes) -> list[_Piece]:
         return [(None, fields, body)]
     body = b"\n" + body
     known = {*_declared(fields), *_BOUNDARY.findall(body), *_LINE_BEFORE_HEADER.findall(body)}
-    closing = {boundary + b"--" for boundary in known} - known
-    known |= closing
+    known |= {boundary + b"--" for boundary in known}
     cuts = [line for line in _DASHED_LINE.finditer(body) if line[1] in known]
-    # What lies between the first pieces and the last is read as the text of one.
-    del cuts[MAX_PIECES // 2 : -MAX_PIECES // 2]
+    starts = [0, *(line.end() for line in cuts)]
     ends = [*(line.start() for line in cuts), len(body)]
     pieces: list[_Piece] = [(None, fields, body[1 : ends[0]])]
-    for line, end in zip(cuts, ends[1:], strict=True):
-        if line[1] not in closing or end - line.end() > 1:
-            pieces.append((line[1], *split(body[line.end() + 1 : end])))
+    for number in _worth_reading([end - start for start, end in zip(starts, ends, strict=True)]):
+        pieces.append((cuts[number - 1][1], *split(body[starts[number] + 1 : ends[number]])))
     return pieces
+
+
+def _worth_reading(sizes: list[int]) -> list[int]:
+    """Of too many pieces after the preamble: the first, the last and the largest."""
+    numbers = range(1, len(sizes))
+    if len(numbers) <= MAX_PIECES:
+        return list(numbers)
+    share = MAX_PIECES // 3
+    largest = sorted(numbers, key=sizes.__getitem__)[-share:]
+    return sorted({*numbers[:share], *largest, *numbers[-share:]})
 
 
 def _heading(fields: Fields) -> list[Part]:

@@ -37,7 +37,7 @@ def visible_text(source: str, links: list[str]) -> str:
     """Also adds the targets of visible links and pictures to `links`."""
     document = parse(source, positions=False, allow_declarative_shadow_roots=False)
     sheet = "".join([element.text for element in document.iter_elements("style")])
-    page = _Page(effects_by_name(sheet) if sheet else {}, links)
+    page = _Page(effects_by_name(sheet) if sheet else {}, links, len(source))
     if document.root is not None:
         page.visit(document.root, style.WHITE_PAPER)
     return "".join(page.text)
@@ -50,12 +50,15 @@ class _Page:
     _links: list[str]
     _rules: dict[str, int]
     _effects: dict[str, int]
+    _attribute_room: cython.Py_ssize_t
 
-    def __init__(self, rules: dict[str, int], links: list[str]) -> None:
+    def __init__(self, rules: dict[str, int], links: list[str], size: int) -> None:
         self.text = []
         self._links = links
         self._rules = rules
         self._effects = {}
+        # The parser repeats the attributes of an unclosed element in each later paragraph.
+        self._attribute_room = 4 * size + 100_000
 
     @cython.cfunc
     def visit(self, element: "Element", hiding: cython.int) -> None:
@@ -68,17 +71,18 @@ class _Page:
         ruled: cython.int = self._rules.get(tag, 0) | self._rules.get("*", 0) if self._rules else 0
         link = None
         name: str
-        for name in element.attrs:
+        for name in element.attrs if self._attribute_room > 0 else ():
+            self._attribute_room -= len(name)
             if name == "style":
-                inline = self._effect(element.attr(name))
+                inline = self._effect(self._value(element, name))
             elif name == "href" or name == "src":
-                link = element.attr(name)
+                link = self._value(element, name)
                 implied |= _LINK_EFFECT
             elif name == "class" or name == "id":
                 if self._rules:
-                    ruled |= self._ruled("#" if name == "id" else ".", element.attr(name))
+                    ruled |= self._ruled("#" if name == "id" else ".", self._value(element, name))
             elif name in _STYLE_OF_ATTRIBUTE:
-                implied |= self._effect(_STYLE_OF_ATTRIBUTE[name] + (element.attr(name) or ""))
+                implied |= self._effect(_STYLE_OF_ATTRIBUTE[name] + self._value(element, name))
         hiding = _apply(_apply(_apply(hiding, implied), ruled & ~(ruled >> 8 & 0xFF)), inline)
         hiding &= ~(ruled >> 16)
         if hiding & _GONE:
@@ -98,18 +102,22 @@ class _Page:
             self.text.append(" ")
 
     @cython.cfunc
-    def _effect(self, declarations: str | None) -> cython.int:
-        if not declarations:
-            return 0
+    def _value(self, element: "Element", name: str) -> str:
+        value: str = element.attr(name) or ""
+        self._attribute_room -= len(value)
+        return value
+
+    @cython.cfunc
+    def _effect(self, declarations: str) -> cython.int:
         effect = self._effects.get(declarations)
         if effect is None:
             effect = self._effects[declarations] = effect_of(declarations)
         return effect
 
     @cython.cfunc
-    def _ruled(self, sign: str, names: str | None) -> cython.int:
+    def _ruled(self, sign: str, names: str) -> cython.int:
         effect: cython.int = 0
-        for name in (names or "").split():
+        for name in names.split():
             effect |= self._rules.get(sign + name, 0)
         return effect
 
