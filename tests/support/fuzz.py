@@ -19,7 +19,7 @@ FRAGMENTS = [
     charset=iso-2022-jp charset=utf-32 name*0*= filename= base64 quoted-printable x-uuencode <!--
     <style> </style> <table> <svg> <math> <select> <template> <frameset> <plaintext> <b> </b> <p>
     &#xD800; &#0; &#x110000; /* @media{ .a{display:none} font-size:1e999 !important \\ud800 \\U9
-    """.split(),  # noqa: SIM905
+    """.split(),
     b"\nContent-Type: message/rfc822\n\n",
     b"\nContent-Type: multipart/alternative; boundary=fence\n\n--fence\n",
     b"\nContent-Transfer-Encoding: base64\n",
