@@ -36,7 +36,15 @@ def run_worker(
                 _drain(callbacks, listener)
                 os._exit(0)
             scorer.site = Site(order)
+        _nudge(listener)
     os._exit(1)
+
+
+def _nudge(listener: socket.socket) -> None:
+    """libmilter can queue a connection behind one that stalls mid-packet, until another comes."""
+    with socket.socket(listener.family) as caller:
+        caller.setblocking(False)
+        caller.connect_ex(listener.getsockname())
 
 
 def _drain(callbacks: Callbacks, listener: socket.socket) -> None:
