@@ -1,0 +1,94 @@
+"""The mail and the trained filters, each made when a section first asks for it."""
+
+import itertools
+from functools import cached_property
+
+from peers import Bogofilter, Rspamd
+from speed.floor import Floor
+from speed.mail import Mail, files
+from speed.usage import seconds, settle
+from support.daemon import Daemon
+
+STREAMS = ("spamassassin", "modern")
+
+
+class Bench:
+    """`share` scales the amount of mail."""
+
+    def __init__(self, folder, stack, share):
+        self.stack, self.share = stack, share
+        self._folders = (folder / str(number) for number in itertools.count())
+
+    def new_folder(self):
+        return next(self._folders)
+
+    def scaled(self, count):
+        return round(count * self.share)
+
+    def daemon(self, **settings):
+        return Daemon(self.new_folder(), **settings)
+
+    def dismiss(self):
+        """Stops the shared servers. Sections that come later start their own."""
+        self.stack.close()
+
+    @cached_property
+    def contests(self):
+        return [Contest(self, name) for name in STREAMS]
+
+    @cached_property
+    def floor(self):
+        return self.stack.enter_context(Floor(self.new_folder()))
+
+    @cached_property
+    def lessons(self):
+        return [lesson for contest in self.contests for lesson in contest.mail.lessons]
+
+
+class Contest:
+    """The filters with default settings, trained on the same half of one stream."""
+
+    def __init__(self, bench, name):
+        self.name = name
+        self.mail = Mail(name, bench.new_folder(), bench.share)
+        self.training_seconds = {}
+        self._bench = bench
+
+    def train_deciban(self, daemon):
+        maildirs = self.mail.maildirs.items()
+        spent = sum(seconds(daemon.run, "learn", label, maildir) for label, maildir in maildirs)
+        settle(daemon)
+        return spent
+
+    def train_rspamd(self, rspamd):
+        maildirs = self.mail.maildirs.items()
+        spent = sum(seconds(rspamd.learn_folder, label, each / "cur") for label, each in maildirs)
+        assert rspamd.statistics()["learned"] > len(self.mail.lessons) / 2, "rspamd learned little"
+        return spent
+
+    @cached_property
+    def deciban(self):
+        daemon = self._bench.stack.enter_context(self._bench.daemon())
+        self.training_seconds["deciban"] = self.train_deciban(daemon)
+        return daemon
+
+    @cached_property
+    def rspamd(self):
+        rspamd = self._bench.stack.enter_context(Rspamd(self._bench.new_folder()))
+        self.training_seconds["rspamd"] = self.train_rspamd(rspamd)
+        return rspamd
+
+    @cached_property
+    def bogofilter(self):
+        bogofilter = Bogofilter(self._bench.new_folder())
+        self.training_seconds["bogofilter"] = sum(
+            seconds(bogofilter.learn, label, files(maildir))
+            for label, maildir in self.mail.maildirs.items()
+        )
+        return bogofilter
+
+
+def scored(daemon):
+    """How many messages the milter has given a score."""
+    messages = daemon.status()["messages"]
+    return messages["spam"] + messages["unsure"] + messages["ham"]

@@ -1,0 +1,63 @@
+"""Messages a second through a real Postfix, which has no way out and discards what it accepts."""
+
+import re
+from collections import Counter
+from functools import partial
+
+from peers import Rspamd
+from speed.bench import scored
+from speed.load import in_parallel
+from speed.report import figure
+from support.daemon import wait_for
+from support.mailserver import RECIPIENT, SENDER
+from support.packages import unpack
+from support.postfix import Postfix
+from support.sandbox import Sandbox
+
+TITLE = "Through Postfix"
+
+_CLIENTS = 4
+_ROUNDS = 3
+_MESSAGES = 1000
+
+
+def measure(bench):
+    # The sandbox's network does not reach the package mirror.
+    unpack("rspamd"), unpack("redis-server", "redis-sentinel")
+    for contest in bench.contests:
+        with Sandbox("postfix") as sandbox, sandbox.network():
+            yield from _measure(bench, contest, sandbox)
+
+
+def _measure(bench, contest, sandbox):
+    messages = contest.mail.messages
+    messages = messages[:: max(len(messages) // _MESSAGES, 1)]
+    messages = [re.sub(rb"\r?\n", b"\r\n", raw) for raw in messages]
+    postfix = Postfix(sandbox, local_transport="discard:", milter_default_action="tempfail")
+    with bench.daemon(tcp=True) as daemon, Rspamd(bench.new_folder(), tcp=True) as rspamd:
+        contest.train_deciban(daemon)
+        contest.train_rspamd(rspamd)
+        milters = {
+            "no milter": "",
+            "deciban": daemon.milter,
+            "rspamd": "inet:{}:{}".format(*rspamd.address),
+        }
+        spent = Counter()
+        for turn in range(_ROUNDS):
+            batch = messages[turn::_ROUNDS]
+            for name, milter in milters.items():
+                postfix.restart(smtpd_milters=milter)
+                send = partial(_send, postfix)
+                in_parallel(send, [[b"Subject: warming up\r\n\r\nHello.\r\n"] * 5] * _CLIENTS)
+                spent[name] += in_parallel(send, [batch[n::_CLIENTS] for n in range(_CLIENTS)])
+                wait_for(lambda: not postfix.queue())
+        assert min(scored(daemon), rspamd.statistics()["scanned"]) >= len(messages)
+    for name in milters:
+        rate = len(messages) / spent[name]
+        yield figure(f"Messages a second: {name}", contest.name, rate, "{:,.0f}")
+
+
+def _send(postfix, messages):
+    for raw in messages:
+        with postfix.smtp() as session:
+            session.sendmail(SENDER, [RECIPIENT], raw)

@@ -1,0 +1,43 @@
+"""What a server costs, summed over its processes and their threads."""
+
+import time
+from contextlib import suppress
+
+import psutil
+
+_QUIET_SECONDS = 0.3
+_QUIET_SHARE = 0.03
+
+
+def cpu_seconds(server):
+    total = 0
+    for process in server.processes():
+        with suppress(OSError, psutil.NoSuchProcess):
+            times = process.cpu_times()
+            # Linux's clock of a whole process counts nanoseconds, where /proc counts ticks.
+            total += time.clock_gettime(~process.pid << 3 | 2)
+            total += times.children_user + times.children_system
+    return total
+
+
+def pss_megabytes(server):
+    return sum(process.memory_full_info().pss for process in server.processes()) / 1e6
+
+
+def written_bytes(server):
+    return sum(process.io_counters().write_bytes for process in server.processes())
+
+
+def settle(*servers):
+    """Waits until the background work that earlier lessons set off is over."""
+    while True:
+        before = sum(map(cpu_seconds, servers))
+        time.sleep(_QUIET_SECONDS)
+        if sum(map(cpu_seconds, servers)) - before < _QUIET_SECONDS * _QUIET_SHARE:
+            return
+
+
+def seconds(function, *arguments, **options):
+    began = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - began
