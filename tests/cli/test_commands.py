@@ -52,6 +52,11 @@ def test_an_mbox_holds_the_same_messages_however_it_is_saved(daemon, save):
     assert daemon.run("forget", input=mbox).stdout == "3 forgotten\n"
 
 
+def test_a_long_mbox_is_split_wherever_its_blocks_end(tmp_path):
+    mail = [SEPARATOR + letter("ham", number, "x" * (number % 97)) for number in range(5000)]
+    assert found(write(tmp_path / "mbox", b"".join(mail))) == mail
+
+
 def test_bad_files_are_named_and_the_rest_are_taught(daemon):
     folder = daemon.folder / "mail"
     write(folder / "a", b"")

@@ -23,7 +23,9 @@ def server(tmp_path):
 
 @pytest.fixture
 def hosts(start, server):
-    return [start(redis=server.url, workers=1) for _ in range(3)]
+    hosts = [start(redis=server.url, workers=1) for _ in range(3)]
+    wait_for(lambda: all(host.status()["replication"]["peers"] == 2 for host in hosts))
+    return hosts
 
 
 def await_counts(hosts, spam, ham):
@@ -101,6 +103,16 @@ def test_with_redis_down_lessons_are_queued_and_survive_a_crash(server, hosts):
     server.start()
     await_counts(hosts, 15, 15)
     assert_agree(hosts)
+
+
+def test_a_full_redis_is_one_error_and_loses_nothing(server, hosts):
+    server.client.config_set("maxmemory", 1)
+    hosts[0].learn_all(lessons(5))
+    wait_for(lambda: hosts[0].status()["replication"]["lag_seconds"] > 2)
+    assert "maxmemory" in hosts[0].run("status").stdout
+    assert hosts[0].metric("deciban_errors_total", kind="replication") == 1
+    server.client.config_set("maxmemory", 0)
+    await_counts(hosts, 5, 5)
 
 
 def test_a_redis_that_hangs_delays_nothing(server, hosts):

@@ -1,10 +1,10 @@
 """Finds the messages in standard input, files, folders, Maildirs and mboxes."""
 
-import mmap
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
+from io import BufferedIOBase
 
 from deciban.errors import DecibanError
 
@@ -12,7 +12,9 @@ STANDARD_INPUT = "-"
 
 # Stricter than the standard library, which would split a lone message at each line of its text
 # that begins with "From ".
-_MBOX_SEPARATOR = rb"From (?:[^\n]* \d\d?:\d\d[^\n]*|[ -]*\r?)\n(?=[!-9;-~]+:)"
+_MBOX_SEPARATOR = rb"\nFrom (?:.{0,400} \d\d?:\d\d.{0,80}|[ -]{0,4}\r?)\n(?=[!-9;-~]{1,200}:)"
+_LONGEST_SEPARATOR = 1000
+_BLOCK_BYTES = 1 << 16
 _BOOKKEEPING = ("dovecot", "maildirfolder", "maildirsize", "subscriptions")
 _NOT_MAIL = {
     b"\x1f\x8b": "compressed with gzip; unpack it first",
@@ -72,28 +74,35 @@ def messages_in(files: list[str], report: Report = _fail) -> Iterator[tuple[str,
 
 
 def _messages_of(file: str) -> Iterator[tuple[str, bytes]]:
-    content = _content_of(file)
-    start = content[:16]
-    for magic, what in _NOT_MAIL.items():
-        if start.startswith(magic):
-            raise DecibanError(f"{file} is {what}")
-    in_maildir = os.path.basename(os.path.dirname(file)) in ("cur", "new")
-    if in_maildir or not start.lstrip(b"\xef\xbb\xbf\r\n").startswith(b"From "):
-        yield file, content[:]
-        return
-    first = content.find(b"From ")
-    breaks = [m.start() + 1 for m in re.compile(b"\n" + _MBOX_SEPARATOR).finditer(content, first)]
-    for number, (begin, end) in enumerate(zip([first, *breaks], [*breaks, None], strict=True), 1):
-        yield f"{file}:{number}" if breaks else file, content[begin:end]
+    piped = file == STANDARD_INPUT
+    with open(sys.stdin.fileno() if piped else file, "rb", closefd=not piped) as source:
+        start = source.read(_BLOCK_BYTES)
+        for magic, what in _NOT_MAIL.items():
+            if start.startswith(magic):
+                raise DecibanError(f"{file} is {what}")
+        mbox = start.lstrip(b"\xef\xbb\xbf\r\n")
+        in_maildir = os.path.basename(os.path.dirname(file)) in ("cur", "new")
+        if in_maildir or not mbox.startswith(b"From "):
+            yield file, start + source.read()
+            return
+        for number, (raw, last) in enumerate(_split_mbox(mbox, source), 1):
+            yield file if last and number == 1 else f"{file}:{number}", raw
 
 
-def _content_of(file: str) -> bytes | mmap.mmap:
-    if file == STANDARD_INPUT:
-        return sys.stdin.buffer.read()
-    with open(file, "rb", buffering=0) as opened:
-        if os.fstat(opened.fileno()).st_size > 1 << 20:
-            return mmap.mmap(opened.fileno(), 0, prot=mmap.PROT_READ)
-        return opened.readall()
+def _split_mbox(start: bytes, rest: BufferedIOBase) -> Iterator[tuple[bytes, bool]]:
+    """Each message, and whether it is the last. Holds one at a time, however large the mbox."""
+    separator, unsplit, searched = re.compile(_MBOX_SEPARATOR), bytearray(start), 0
+    while True:
+        while found := separator.search(unsplit, searched):
+            yield bytes(unsplit[: found.start() + 1]), False
+            del unsplit[: found.start() + 1]
+            searched = 0
+        block = rest.read(_BLOCK_BYTES)
+        if not block:
+            yield bytes(unsplit), True
+            return
+        searched = max(0, len(unsplit) - _LONGEST_SEPARATOR)
+        unsplit += block
 
 
 def one_message(path: str | None) -> bytes:

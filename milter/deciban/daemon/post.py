@@ -24,14 +24,19 @@ class Post:
 
     def fill(self) -> None:
         self._started = self._row[board.HEARTBEAT] = time.monotonic()
+        self._sent = self._row[board.ORDERS_DONE]
         self.orders, theirs = _FORK.Pipe()
         self.process = _FORK.Process(target=self._run, args=(theirs, os.getpid()))
         self.process.start()
         theirs.close()
 
     def send(self, order: Settings | None) -> None:
+        self._sent += 1
         with suppress(OSError):
             self.orders.send(order)
+
+    def has_obeyed(self) -> bool:
+        return self._row[board.ORDERS_DONE] >= self._sent
 
     def is_stuck(self) -> bool:
         return 0 < self._row[board.HEARTBEAT] < time.monotonic() - _STUCK_SECONDS

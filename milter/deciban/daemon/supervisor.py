@@ -27,6 +27,8 @@ from deciban.settings import NEED_RESTART, Settings
 from deciban.store.database import prepare
 
 _MOST_DESCRIPTORS = 65536
+# A child that takes longer to adopt new settings is busy, and will get to them.
+_RELOAD_SECONDS = 3
 
 
 class Supervisor:
@@ -38,6 +40,7 @@ class Supervisor:
         self._workers = [
             Post("worker", row, partial(self._work, row)) for row in self._board.workers
         ]
+        self._posts = [self._trainer, *self._workers]
 
     def run(self) -> None:
         settings = self._settings
@@ -92,7 +95,7 @@ class Supervisor:
         )
 
     def _supervise(self, signals: socket.socket) -> None:
-        posts = [self._trainer, *self._workers]
+        posts = self._posts
         while True:
             notify("WATCHDOG=1")
             alive = [post.process.sentinel for post in posts if post.process.is_alive()]
@@ -128,18 +131,23 @@ class Supervisor:
         else:
             fixed = {name: getattr(self._settings, name) for name in NEED_RESTART}
             self._settings = msgspec.structs.replace(new, **fixed)
-            for post in (self._trainer, *self._workers):
-                post.send(self._settings)
+            self._hand_out_settings()
             waiting = ", ".join(name for name in fixed if getattr(new, name) != fixed[name])
             log("reloaded the settings" + (f"; these need a restart: {waiting}" if waiting else ""))
         notify("READY=1")
 
+    def _hand_out_settings(self) -> None:
+        for post in self._posts:
+            post.send(self._settings)
+        deadline = time.monotonic() + _RELOAD_SECONDS
+        while not all(post.has_obeyed() for post in self._posts) and time.monotonic() < deadline:
+            time.sleep(0.002)
+
     def _stop(self) -> None:
-        posts = [*self._workers, self._trainer]
-        for post in posts:
+        for post in self._posts:
             post.send(None)
         deadline = time.monotonic() + DRAIN_SECONDS + 1
-        for post in posts:
+        for post in self._posts:
             post.process.join(max(0, deadline - time.monotonic()))
             post.process.kill()
             post.process.join()

@@ -78,6 +78,7 @@ async def _run(
     while order := await asyncio.to_thread(orders.recv):
         trainer.settings = order
         trainer.publish_prior()
+        trainer.count(board.ORDERS_DONE)
         server = server or await ControlServer(trainer, commands).listen(listener)
     with suppress(StorageError):
         trainer.commit()

@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 import time
+from contextlib import suppress
 
 from deciban.daemon.child import BEAT_SECONDS, Orders
 from deciban.filtering.callbacks import Callbacks
@@ -36,13 +37,14 @@ def run_worker(
                 _drain(callbacks, listener)
                 os._exit(0)
             scorer.site = Site(order)
+            own[board.ORDERS_DONE] += 1
         _nudge(listener)
     os._exit(1)
 
 
 def _nudge(listener: socket.socket) -> None:
     """libmilter can queue a connection behind one that stalls mid-packet, until another comes."""
-    with socket.socket(listener.family) as caller:
+    with suppress(OSError), socket.socket(listener.family) as caller:
         caller.setblocking(False)
         caller.connect_ex(listener.getsockname())
 

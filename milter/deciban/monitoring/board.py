@@ -29,6 +29,7 @@ def _cells_for(keys: Iterable[str]) -> dict[str, int]:
 
 
 HEARTBEAT = _cell()
+ORDERS_DONE = _cell()
 PRIOR_DB = _cell()
 FILE_NUMBER = _cell()
 CAPPED = _cell()

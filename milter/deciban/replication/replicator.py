@@ -55,7 +55,7 @@ class Replicator:
         self._applying = False
         self._position = START
         self._erased_through: EntryId | None = None
-        self._connected = True
+        self._connected = False
         self._error: str | None = None
         self._halt: str | None = None
         self._peers = 0
@@ -85,8 +85,7 @@ class Replicator:
                     tasks.create_task(self._publish())
                     tasks.create_task(self._follow())
             except* (RedisError, OSError) as errors:
-                self._connected = False
-                self._fail(f"no use of Redis, so lessons are queued: {errors.exceptions[0]}")
+                self._fail(f"cannot use Redis, so lessons are queued: {errors.exceptions[0]}")
             except* StorageError as errors:
                 pause = _STORAGE_RETRY_SECONDS
                 self._fail(str(errors.exceptions[0]))
@@ -98,7 +97,7 @@ class Replicator:
         if self._error is None:
             self._trainer.count(board.ERRORS["replication"])
             log(f"error: replication: {reason}")
-        self._error = reason
+        self._connected, self._error = False, reason
         self._behind_since = self._behind_since or time.monotonic()
 
     def _enqueue(self, event: Event, outcome: Outcome) -> None:
@@ -135,14 +134,15 @@ class Replicator:
             if end < self._position:
                 # Redis has lost its newest entries, or all.
                 self._position, self._erased_through = START, None
-            if not self._connected:
-                log("replication: Redis answers again")
-            self._connected, self._error = True, None
             entries = await self._stream.read(self._position, 0)
             if not entries:
                 self._position, self._halt = end, None
             await self._apply(entries)
             await self._compare(caught_up=self._position >= end)
+            # Not before, since a Redis that is full or read-only still answers reads.
+            if not self._connected and not self._outbox:
+                self._connected, self._error = True, None
+                log("replication: connected")
             if self._halt:
                 await asyncio.sleep(_ROUND_SECONDS)
             elif not entries:
@@ -205,7 +205,7 @@ class Replicator:
         # While buckets are being mended, only a comparison can tell that it is over.
         compared = all(peer.checksums and peer.position == own.position for peer in peers)
         self._mending = bool(differing) or (self._mending and not compared)
-        if caught_up and not self._halt and not self._mending:
+        if caught_up and not (self._halt or self._mending or self._error):
             self._behind_since = None
         else:
             self._behind_since = self._behind_since or time.monotonic()

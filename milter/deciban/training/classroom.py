@@ -43,7 +43,7 @@ class Classroom:
         self._check_cap(teacher, admin)
         teaching = Teaching(trainer.log.new_stamp(), digest, spam, time.time_ns(), teacher)
         trainer.apply(teaching, copy, Example(features, spam))
-        self._taught_today[teacher.name] += 1
+        self._taught_today[teacher] += 1
         if agreeing:
             return Learned("already", before_db, before_db)
         learned = Learned(
@@ -72,7 +72,7 @@ class Classroom:
         if self._today != time.time_ns() // DAY:
             self._recount()
         cap = self._trainer.settings.user_lessons_per_day
-        if not admin and self._taught_today[teacher.name] >= cap:
+        if not admin and self._taught_today[teacher] >= cap:
             self._trainer.count(board.CAPPED)
             log(f"capped by={teacher.name} user_lessons_per_day={cap}")
             raise CappedError(
@@ -84,7 +84,7 @@ class Classroom:
         self._today = time.time_ns() // DAY
         with self._trainer.reading() as txn:
             self._taught_today = Counter(
-                event.teacher.name
+                event.teacher
                 for event in self._trainer.log.events(txn)
                 if isinstance(event, Teaching) and event.time // DAY == self._today
             )
