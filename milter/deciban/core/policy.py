@@ -1,3 +1,4 @@
+# cython: language_level=3
 """From a score to a verdict, headers and an action."""
 
 from typing import Literal

@@ -22,10 +22,10 @@ def run_worker(
     orders: Orders, settings: Settings, own: board.Row, trainer: board.Row, listener: socket.socket
 ) -> None:
     scorer = Scorer(settings, own, trainer)
-    callbacks = Callbacks(scorer)
+    callbacks = Callbacks(scorer, listener)
     # libmilter stops dead at any signal that it gets. The kernel prefers the main thread, so
     # with libmilter in another it gets none.
-    serving = threading.Thread(target=callbacks.serve, args=(listener,), daemon=True)
+    serving = threading.Thread(target=callbacks.serve, daemon=True)
     serving.start()
     while serving.is_alive():
         # A message that never finishes holds the lock, and so stops the heartbeat.

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Connects sessions to pymilter's C module, whose Python layer would double the cost."""
 
 import socket
@@ -10,22 +11,28 @@ from deciban.filtering.scorer import Scorer
 from deciban.filtering.session import Context, Session
 
 _ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.QUARANTINE
-_UNWANTED_STEPS = milter.P_NOHELO | milter.P_NODATA | milter.P_NOUNKNOWN | milter.P_NOEOH
+_UNWANTED_STEPS = milter.P_NOHELO | milter.P_NOUNKNOWN | milter.P_NOEOH
 # Only the end of a message is answered, so a message takes one round trip.
 _UNANSWERED_STEPS = (
     milter.P_NR_CONN | milter.P_NR_MAIL | milter.P_NR_RCPT | milter.P_NR_HDR | milter.P_NR_BODY
 )
+_INTERNET = (int(socket.AF_INET), int(socket.AF_INET6))
 _NO_REPLY: int = milter.NOREPLY
 _CONTINUE: int = milter.CONTINUE
 
 
 class Callbacks:
-    def __init__(self, scorer: Scorer) -> None:
+    def __init__(self, scorer: Scorer, listener: socket.socket) -> None:
         self._scorer = scorer
+        self._listener = listener
+        # Over TCP, Postfix holds a message back until what it sent before is acknowledged. An
+        # answer to DATA carries that acknowledgement, which would otherwise take 40 ms.
+        on_tcp = listener.family != socket.AF_UNIX
+        self._steps = _UNWANTED_STEPS | _UNANSWERED_STEPS | (0 if on_tcp else milter.P_NODATA)
         self.sessions: set[Session] = set()
         self.last_activity = 0.0
 
-    def serve(self, listener: socket.socket) -> None:
+    def serve(self) -> None:
         """Returns only if libmilter gives up."""
         # Any other policy leaves the SMTP client hanging after an exception.
         milter.set_exception_policy(milter.CONTINUE)
@@ -38,8 +45,8 @@ class Callbacks:
         milter.set_eom_callback(self._end_of_message)
         milter.set_abort_callback(self._abort)
         milter.set_close_callback(self._close)
-        milter.setconn(f"fd:{listener.fileno()}")
-        milter.register("deciban", negotiate=self._negotiate)
+        milter.setconn(f"fd:{self._listener.fileno()}")
+        milter.register("deciban", negotiate=self._negotiate, data=self._data)
         milter.main()
 
     def _negotiate(self, context: Context, options: list[int]) -> int:
@@ -47,16 +54,13 @@ class Callbacks:
         context.setpriv(session)
         self.sessions.add(session)
         self.last_activity = time.monotonic()
-        steps = _UNWANTED_STEPS | _UNANSWERED_STEPS
-        if not session.site.policy.stops_mail:
-            steps |= milter.P_NORCPT
+        steps = self._steps if session.wants_recipients() else self._steps | milter.P_NORCPT
         options[:] = [options[0] & _ACTIONS, options[1] & steps, 0, 0]
         return _CONTINUE
 
     def _connect(self, context: Context, hostname: str, family: int, address: Any) -> int:
-        session: Session = context.getpriv()
-        has_address = family in (socket.AF_INET, socket.AF_INET6)
-        session.trusted = has_address and address[0] in session.site.trusted
+        if family in _INTERNET:
+            context.getpriv().client(address[0])
         return _NO_REPLY
 
     def _sender(self, context: Context, *arguments: bytes) -> int:
@@ -66,6 +70,9 @@ class Callbacks:
     def _recipient(self, context: Context, address: bytes, *arguments: bytes) -> int:
         context.getpriv().recipient(address)
         return _NO_REPLY
+
+    def _data(self, context: Context) -> int:
+        return _CONTINUE
 
     def _header(self, context: Context, name: str, value: bytes) -> int:
         context.getpriv().header(name, value)

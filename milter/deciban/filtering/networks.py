@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Whether a client's address is in a trusted network."""
 
 import socket
@@ -25,7 +26,4 @@ class Networks:
         number = _number(
             socket.inet_pton(socket.AF_INET6 if ":" in address else socket.AF_INET, address)
         )
-        for first, last in self._ranges:  # noqa: SIM110  (a generator would triple the cost)
-            if first <= number <= last:
-                return True
-        return False
+        return any(first <= number <= last for first, last in self._ranges)

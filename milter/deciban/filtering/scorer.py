@@ -1,3 +1,4 @@
+# cython: language_level=3
 """A worker's scoring of one message, and its bookkeeping."""
 
 import threading

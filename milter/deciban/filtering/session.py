@@ -1,13 +1,16 @@
+# cython: language_level=3
 """One SMTP session, as the MTA reports it. It may carry many messages."""
 
 from typing import Any
 
+import cython
 import milter
 
 from deciban.addresses import HEALTH_QUEUE_ID
 from deciban.core.message.intake import Intake
 from deciban.core.policy import is_exempt
 from deciban.filtering.scorer import Scorer
+from deciban.filtering.site import Site
 
 Context = Any
 """pymilter's handle on the connection."""
@@ -15,20 +18,37 @@ Context = Any
 _REJECTION = ("550", "5.7.1", "Message refused as spam; write to postmaster if it is not")
 
 
+@cython.final
+@cython.cclass
 class Session:
-    _exempt: bool
+    in_message = cython.declare(cython.bint, visibility="readonly")
+    _scorer: Scorer
+    _site: Site
+    _own_headers: frozenset[str]
+    _intake: Intake
+    _forged: dict[str, int]
+    _trusted: cython.bint
+    _exempt: cython.bint
     _failure: Exception | None
 
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
         # Kept to the end, since what was negotiated depends on it.
-        self.site = scorer.site
-        self.trusted = False
+        self._site = scorer.site
+        self._own_headers = self._site.own_headers
+        self._trusted = False
         self.in_message = False
         self._clear()
 
+    def wants_recipients(self) -> bool:
+        return self._site.policy.stops_mail
+
+    def client(self, address: str) -> None:
+        self._trusted = address in self._site.trusted
+
     def begin_message(self) -> None:
-        self._clear()
+        if self.in_message:
+            self._clear()
         self.in_message = True
 
     def end_message(self) -> None:
@@ -39,10 +59,10 @@ class Session:
         self._exempt = self._exempt or is_exempt(address)
 
     def header(self, name: str, value: bytes) -> None:
-        if self.trusted:
+        if self._trusted:
             return
         key = name.lower().rstrip()
-        if key in self.site.own_headers:
+        if key in self._own_headers:
             self._forged[key] = self._forged.get(key, 0) + 1
             return
         try:
@@ -51,7 +71,7 @@ class Session:
             self._failure = error
 
     def body(self, chunk: bytes) -> None:
-        if self.trusted:
+        if self._trusted:
             return
         try:
             self._intake.body(chunk)
@@ -62,7 +82,7 @@ class Session:
         """Edits the headers and gives the verdict. Whatever fails, the message is delivered."""
         queue_id = _macro(context, "i") or "NOQUEUE"
         try:
-            if self.trusted:
+            if self._trusted:
                 self._scorer.record_skip(queue_id, "trusted")
                 return int(milter.CONTINUE)
             for name, copies in self._forged.items():
@@ -82,7 +102,8 @@ class Session:
     def _judge(self, context: Context, queue_id: str) -> int:
         if self._failure is not None:
             raise self._failure
-        scorer, policy = self._scorer, self.site.policy
+        scorer, site = self._scorer, self._site
+        policy = site.policy
         scored = evidence_db, prior_db, _ = scorer.score(self._intake)
         score_db = evidence_db + prior_db
         action = "accept" if self._exempt else policy.action(evidence_db, prior_db)
@@ -94,14 +115,14 @@ class Session:
         elif action == "reject":
             context.setreply(*_REJECTION)
         if queue_id != HEALTH_QUEUE_ID:
-            if self.site.keeps_mail:
+            if site.keeps_mail:
                 scorer.keep(queue_id, self._intake)
             scorer.record(queue_id, scored, policy.verdict(score_db), action)
         return int(milter.REJECT if action == "reject" else milter.CONTINUE)
 
     def _clear(self) -> None:
         self._intake = Intake()
-        self._forged: dict[str, int] = {}
+        self._forged = {}
         self._exempt = False
         self._failure = None
 

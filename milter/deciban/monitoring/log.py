@@ -1,3 +1,4 @@
+# cython: language_level=3
 """One line an event on standard error, where the journal or the container runtime takes it."""
 
 import os

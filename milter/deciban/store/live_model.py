@@ -1,3 +1,4 @@
+# cython: language_level=3
 """A worker's view of the stored model: read in place, and current at every message."""
 
 from pathlib import Path
