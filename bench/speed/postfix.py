@@ -1,13 +1,15 @@
 """Messages a second through a real Postfix, which has no way out and discards what it accepts."""
 
 import re
-from collections import Counter
+import statistics
+from collections import Counter, defaultdict
 from functools import partial
 
 from peers import Rspamd
 from speed.bench import scored
 from speed.load import in_parallel
 from speed.report import figure
+from speed.usage import seconds
 from support.daemon import wait_for
 from support.mailserver import RECIPIENT, SENDER
 from support.packages import unpack
@@ -19,6 +21,7 @@ TITLE = "Through Postfix"
 _CLIENTS = 4
 _ROUNDS = 3
 _MESSAGES = 1000
+_ALONE = 15
 
 
 def measure(bench):
@@ -42,7 +45,7 @@ def _measure(bench, contest, sandbox):
             "deciban": daemon.milter,
             "rspamd": "inet:{}:{}".format(*rspamd.address),
         }
-        spent = Counter()
+        spent, waits = Counter(), defaultdict(list)
         for turn in range(_ROUNDS):
             batch = messages[turn::_ROUNDS]
             for name, milter in milters.items():
@@ -51,10 +54,15 @@ def _measure(bench, contest, sandbox):
                 in_parallel(send, [[b"Subject: warming up\r\n\r\nHello.\r\n"] * 5] * _CLIENTS)
                 spent[name] += in_parallel(send, [batch[n::_CLIENTS] for n in range(_CLIENTS)])
                 wait_for(lambda: not postfix.queue())
+                waits[name] += [seconds(send, [raw]) * 1000 for raw in batch[:_ALONE]]
         assert min(scored(daemon), rspamd.statistics()["scanned"]) >= len(messages)
     for name in milters:
         rate = len(messages) / spent[name]
         yield figure(f"Messages a second: {name}", contest.name, rate, "{:,.0f}")
+    # Only a real MTA, which leaves Nagle's algorithm on, shows a stall on delayed ACKs.
+    for name, times in waits.items():
+        label = f"Median SMTP session with one client, ms: {name}"
+        yield figure(label, contest.name, statistics.median(times), "{:.1f}")
 
 
 def _send(postfix, messages):

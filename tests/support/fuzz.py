@@ -6,7 +6,7 @@ import re
 
 import msgspec
 
-from deciban.core.message.content import HEAD_CHARACTERS, TAIL_CHARACTERS, content_of
+from deciban.core.message.content import MAX_CHARACTERS, content_of
 from deciban.core.message.intake import Intake, take
 from deciban.core.message.lines import read_headers, start_of_message
 from deciban.core.message.types import Message
@@ -94,7 +94,7 @@ def check(raw):
     content = content_of(message)
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(message), type=Message) == message
     assert len(msgspec.msgpack.encode(content)) < 4_000_000
-    assert len(content.text) <= HEAD_CHARACTERS + TAIL_CHARACTERS + 1
+    assert len(content.text) <= 2 * MAX_CHARACTERS
     streamed = in_pieces(raw, [len(raw) // 7 + 1])
     assert (streamed.identity(), streamed.message()) == (intake.identity(), message)
     return message

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """The head and the tail of a body of any size."""
 
 from collections import deque
@@ -26,7 +27,6 @@ class Body:
         self._kept: bytes | None = None
 
     def add(self, chunk: bytes | memoryview) -> None:
-        self._kept = None
         if self._tail is None:
             if len(chunk) <= self._room:
                 self._head.append(chunk)
@@ -41,17 +41,19 @@ class Body:
             self._tail_size -= len(self._tail.popleft())
 
     def kept(self) -> bytes:
+        """Ends the body: what is added later is ignored."""
         if self._kept is None:
             self._kept = self._cut()
+            self._head, self._tail = [], None
         return self._kept
 
     def _cut(self) -> bytes:
         if self._tail_size <= _RAW_TAIL_BYTES:
-            head = tail = normalise(b"".join([*self._head, *(self._tail or ())]))
+            head = tail = normalise(*self._head, *(self._tail or ()))
             if len(head) <= HEAD_BYTES + TAIL_BYTES:
                 return head
         else:
-            head = normalise(b"".join(self._head))
+            head = normalise(*self._head)[:HEAD_BYTES]
             tail = b"".join([chunk[-_RAW_TAIL_BYTES:] for chunk in self._tail or ()])
             tail = normalise(tail[-_RAW_TAIL_BYTES:])
         head, tail = head[:HEAD_BYTES], tail[-TAIL_BYTES:]

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """What a message puts before its reader."""
 
 from deciban.core.message.html import visible_text
@@ -5,13 +6,12 @@ from deciban.core.message.markup import bounded, count_tags, sample
 from deciban.core.message.text import clean
 from deciban.core.message.types import Content, Message
 
-HEAD_CHARACTERS = 48_000
-TAIL_CHARACTERS = 16_000
-MARKUP_CHARACTERS = 2000
+MAX_CHARACTERS = 1 << 19
 MAX_ATTACHMENTS = 100
 
 
-def content_of(message: Message) -> Content:
+def content_of(message: Message, characters: int = MAX_CHARACTERS) -> Content:
+    """Reads the first `characters` of visible text, and the links that come with them."""
     shown = [part for part in message.parts if part.shown and part.text]
     pages = [part.text for part in shown if part.type == "text/html"]
     tags = sum(map(count_tags, pages))
@@ -19,16 +19,14 @@ def content_of(message: Message) -> Content:
     # Attached text takes a click to see, so it counts only where there is nothing else to read.
     for attached in (False, True):
         texts = [
-            visible_text(bounded(part.text, tags, len(pages)), links)
+            visible_text(bounded(part.text, tags, len(pages)), links, characters)
             if part.type == "text/html"
             else part.text
             for part in shown
             if bool(part.digest) == attached
         ]
-        if text := clean(" ".join(texts)):
+        if text := clean(" ".join(texts), characters):
             break
-    if len(text) > HEAD_CHARACTERS + TAIL_CHARACTERS:
-        text = f"{text[:HEAD_CHARACTERS]} {text[-TAIL_CHARACTERS:]}"
-    markup = clean(sample(pages[0])[:MARKUP_CHARACTERS]) if pages else ""
+    markup = clean(sample(pages[0])) if pages else ""
     attachments = [part for part in message.parts if part.digest][:MAX_ATTACHMENTS]
     return Content(text, links, markup, attachments)

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Transfer encodings, charsets and encoded words."""
 
 import binascii
@@ -50,12 +51,12 @@ def decode_text(data: bytes, charset: str) -> str:
     charset = charset.lower()
     if charset in _MAIL_CHARSETS:
         return data.decode(charset, "replace").encode(errors="replace").decode()
-    encoding = None if "ascii" in charset else webencodings.lookup(charset)
-    if encoding and encoding.name != "replacement":
-        return webencodings.decode(data, encoding)[0]  # type: ignore[no-any-return]
-    if data.isascii() and b"\x1b" not in data:
+    name = webencodings.LABELS.get(charset, "")
+    if data.isascii() and b"\x1b" not in data and not name.startswith("utf-16"):
         return data.decode()
-    return data.decode(detect(data).codec or "utf-8", "replace")
+    if name in ("", "replacement") or "ascii" in charset:
+        return data.decode(detect(data).codec or "utf-8", "replace")
+    return webencodings.decode(data, name)[0]  # type: ignore[no-any-return]
 
 
 def decode_value(value: bytes) -> str:

@@ -2,11 +2,12 @@
 """The text and the links that HTML shows."""
 
 import cython
-from turbohtml import Element, Text, parse
+from turbohtml import Document, Element, Text, parse
 
 from deciban.core.message import style
 from deciban.core.message.style import effect_of
 from deciban.core.message.stylesheet import effects_by_name
+from deciban.core.message.text import count_visible
 
 MAX_LINKS = 200
 LINK_CHARACTERS = 500
@@ -24,6 +25,7 @@ _BLOCKS = frozenset(
     nav ol option p plaintext pre section summary table td textarea th tr ul xmp
     """.split()  # noqa: SIM905
 )
+_LINK_ATTRIBUTE = {"a": "href", "area": "href", "form": "action", "img": "src"}
 _STYLE_OF_ATTRIBUTE = {
     "bgcolor": "background:",
     "background": "background:url ",
@@ -31,15 +33,13 @@ _STYLE_OF_ATTRIBUTE = {
     "text": "color:",
     "hidden": "display:none;",
 }
+_STYLING = ",".join(["style", *(f"[{name}]" for name in _STYLE_OF_ATTRIBUTE)])
 
 
-def visible_text(source: str, links: list[str]) -> str:
-    """Also adds the targets of visible links and pictures to `links`."""
-    document = parse(source, positions=False, allow_declarative_shadow_roots=False)
-    sheet = "".join([element.text for element in document.iter_elements("style")])
-    page = _Page(effects_by_name(sheet) if sheet else {}, links, len(source))
-    if document.root is not None:
-        page.visit(document.root, style.WHITE_PAPER)
+def visible_text(source: str, links: list[str], enough: int) -> str:
+    """Stops once it has `enough` characters. Adds the targets of links and pictures to `links`."""
+    page = _Page(links, enough, len(source))
+    page.read(parse(source, positions=False, allow_declarative_shadow_roots=False))
     return "".join(page.text)
 
 
@@ -48,61 +48,101 @@ def visible_text(source: str, links: list[str]) -> str:
 class _Page:
     text: list[str]
     _links: list[str]
-    _rules: dict[str, int]
-    _effects: dict[str, int]
+    _wanted: cython.Py_ssize_t
+    _counted_pieces: cython.Py_ssize_t
+    _uncounted_size: cython.Py_ssize_t
     _attribute_room: cython.Py_ssize_t
+    _rules: dict[str, int]
+    _universal: cython.int
+    _implied: dict[object, int]
+    _effects: dict[str, int]
 
-    def __init__(self, rules: dict[str, int], links: list[str], size: int) -> None:
+    def __init__(self, links: list[str], enough: int, size: int) -> None:
         self.text = []
         self._links = links
-        self._rules = rules
-        self._effects = {}
+        self._wanted = enough
+        self._counted_pieces = self._uncounted_size = 0
         # The parser repeats the attributes of an unclosed element in each later paragraph.
         self._attribute_room = 4 * size + 100_000
+        self._implied = {}
+        self._effects = {}
 
     @cython.cfunc
-    def visit(self, element: "Element", hiding: cython.int) -> None:
+    def read(self, document: "Document") -> None:
+        sheets = []
+        for element in document.select(_STYLING):
+            if element.tag == "style":
+                sheets.append(element.text)
+                continue
+            styles = [
+                prefix + self._value(element, name)
+                for name, prefix in _STYLE_OF_ATTRIBUTE.items()
+                if element.attr(name) is not None
+            ]
+            self._implied[element] = self._effect(";".join(styles))
+        self._rules = effects_by_name("".join(sheets)) if sheets else {}
+        self._universal = self._rules.get("*", 0)
+        if document.root is not None:
+            self._visit(document.root, style.WHITE_PAPER)
+
+    @cython.cfunc
+    def _visit(self, element: "Element", hiding: cython.int) -> None:
         """The parser limits nesting to 512 levels, and with it this recursion."""
         tag: str = element.tag
         if tag in _UNSEEN:
             return
-        implied: cython.int = 0
-        inline: cython.int = 0
-        ruled: cython.int = self._rules.get(tag, 0) | self._rules.get("*", 0) if self._rules else 0
-        link = None
-        name: str
-        for name in element.attrs if self._attribute_room > 0 else ():
-            self._attribute_room -= len(name)
-            if name == "style":
-                inline = self._effect(self._value(element, name))
-            elif name == "href" or name == "src":
-                link = self._value(element, name)
-                implied |= _LINK_EFFECT
-            elif name == "class" or name == "id":
-                if self._rules:
-                    ruled |= self._ruled("#" if name == "id" else ".", self._value(element, name))
-            elif name in _STYLE_OF_ATTRIBUTE:
-                implied |= self._effect(_STYLE_OF_ATTRIBUTE[name] + self._value(element, name))
-        hiding = _apply(_apply(_apply(hiding, implied), ruled & ~(ruled >> 8 & 0xFF)), inline)
-        hiding &= ~(ruled >> 16)
+        hiding = self._hiding(element, tag, hiding)
         if hiding & _GONE:
             return
-        if link and len(self._links) < MAX_LINKS:
-            self._links.append(link.strip()[:LINK_CHARACTERS])
+        if tag in _LINK_ATTRIBUTE and len(self._links) < MAX_LINKS:
+            link = self._value(element, _LINK_ATTRIBUTE[tag])
+            if link:
+                self._links.append(link.strip()[:LINK_CHARACTERS])
         seen: cython.bint = not hiding & _UNREADABLE and hiding & _WHITE_ON_WHITE != _WHITE_ON_WHITE
         block: cython.bint = tag in _BLOCKS
         if block:
             self.text.append(" ")
         for child in element:
             if type(child) is Element:
-                self.visit(child, hiding)
+                self._visit(child, hiding)
             elif seen and type(child) is Text:
-                self.text.append(child.data)
+                data: str = child.data
+                self.text.append(data)
+                self._uncounted_size += len(data)
+                if self._uncounted_size >= self._wanted:
+                    self._count()
+            if self._wanted <= 0:
+                break
         if block:
             self.text.append(" ")
 
     @cython.cfunc
+    def _count(self) -> None:
+        self._wanted -= count_visible("".join(self.text[self._counted_pieces :]))
+        self._counted_pieces, self._uncounted_size = len(self.text), 0
+
+    @cython.cfunc
+    def _hiding(self, element: "Element", tag: str, hiding: cython.int) -> cython.int:
+        """The ways in which an element is hidden, given those of its parent."""
+        if tag == "a":
+            hiding = _apply(hiding, _LINK_EFFECT)
+        if self._implied:
+            hiding = _apply(hiding, self._implied.get(element, 0))
+        ruled: cython.int = 0
+        if self._rules:
+            ruled = self._rules.get(tag, 0)
+            ruled |= self._universal | self._ruled(".", element, "class")
+            ruled |= self._ruled("#", element, "id")
+            hiding = _apply(hiding, ruled & ~(ruled >> 8 & 0xFF))
+        declarations = self._value(element, "style")
+        if declarations:
+            hiding = _apply(hiding, self._effect(declarations))
+        return hiding & ~(ruled >> 16)
+
+    @cython.cfunc
     def _value(self, element: "Element", name: str) -> str:
+        if self._attribute_room <= 0:
+            return ""
         value: str = element.attr(name) or ""
         self._attribute_room -= len(value)
         return value
@@ -115,10 +155,12 @@ class _Page:
         return effect
 
     @cython.cfunc
-    def _ruled(self, sign: str, names: str) -> cython.int:
+    def _ruled(self, sign: str, element: "Element", attribute: str) -> cython.int:
         effect: cython.int = 0
-        for name in names.split():
-            effect |= self._rules.get(sign + name, 0)
+        names = self._value(element, attribute)
+        if names:
+            for name in names.split():
+                effect |= cython.cast(cython.int, self._rules.get(sign + name, 0))
         return effect
 
 

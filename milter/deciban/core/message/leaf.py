@@ -1,3 +1,4 @@
+# cython: language_level=3
 """One leaf of a MIME tree, turned into a `Part`."""
 
 import re

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 import cython
-from cython.cimports.libc.string import memchr, memcmp, memcpy
+from cython.cimports.libc.string import memchr, memcmp, memmove
 
 VALUE_BYTES = 4096
 LOOKAHEAD = 4096
@@ -84,15 +84,14 @@ def capped(value: bytes) -> bytes:
     return value
 
 
-def normalise(raw: bytes) -> bytes:
-    """Undoes what transport and mailboxes do to a body.
+def normalise(*chunks: bytes | memoryview) -> bytes:
+    """Joins the chunks of a body, and undoes what transport and mailboxes do to one.
 
     Lines end in a bare LF and no white space, and mbox's ">From " loses its quoting.
     """
-    text: cython.p_const_uchar = raw
+    raw: bytearray = bytearray().join([*chunks, b"\n"])
+    text: cython.p_uchar = raw
     size: cython.Py_ssize_t = len(raw)
-    result = bytearray(size + 1)
-    out: cython.p_uchar = result
     used: cython.Py_ssize_t = 0
     start: cython.Py_ssize_t = 0
     end: cython.Py_ssize_t
@@ -107,16 +106,16 @@ def normalise(raw: bytes) -> bytes:
             first += 1
         if last - first < 5 or first == start or memcmp(text + first, b"From ", 5):
             first = start
-        memcpy(out + used, text + first, last - first)
+        memmove(text + used, text + first, last - first)
         used += last - first + 1
-        out[used - 1] = 10
+        text[used - 1] = 10
         start = end + 1
     start = 0
-    while used and out[used - 1] == 10:
+    while used and text[used - 1] == 10:
         used -= 1
-    while start < used and out[start] == 10:
+    while start < used and text[start] == 10:
         start += 1
-    return out[start:used]  # type: ignore[no-any-return]
+    return text[start:used]  # type: ignore[no-any-return]
 
 
 def without_white_space(raw: bytes) -> bytes:

@@ -45,13 +45,31 @@ def _look_up(code: cython.uint) -> cython.uchar:
     return _PLAIN
 
 
-def clean(text: str) -> str:
+@cython.cfunc
+@cython.inline
+def _kind(code: cython.uint) -> cython.uchar:
+    if not _kinds[code]:
+        _kinds[code] = _look_up(code)
+    return _kinds[code]
+
+
+def count_visible(text: str) -> int:
+    """No more than `clean` would leave."""
+    count: cython.Py_ssize_t = 0
+    char: cython.Py_UCS4
+    for char in text:
+        count += _kind(ord(char)) == _PLAIN
+    return count  # type: ignore[no-any-return]
+
+
+def clean(text: str, enough: cython.Py_ssize_t = 1 << 30) -> str:
     """Drops invisible characters, turns white space into single spaces, and composes accents.
 
     Styled variants of letters (wide, bold, circled, ligatures) become their plain forms.
+    Stops once it has `enough` characters.
     """
-    size: cython.Py_ssize_t = len(text) * (1 if text.isascii() else _MAX_VARIANT)
-    out = cython.cast(cython.p_uint, PyMem_Malloc(4 * size + 4))
+    size: cython.Py_ssize_t = min(len(text) * _MAX_VARIANT, max(enough, 0)) + _MAX_VARIANT
+    out = cython.cast(cython.p_uint, PyMem_Malloc(4 * size))
     if not out:
         raise MemoryError
     used: cython.Py_ssize_t = 0
@@ -63,10 +81,10 @@ def clean(text: str) -> str:
     plain: str
     try:
         for char in text:
+            if used >= enough:
+                break
             code = ord(char)
-            kind = _kinds[code]
-            if not kind:
-                kind = _kinds[code] = _look_up(code)
+            kind = _kind(code)
             if kind <= _SPACE:
                 # No branch on spaces: where a word ends cannot be predicted.
                 out[used] = 32 if kind == _SPACE else code
