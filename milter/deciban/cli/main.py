@@ -13,6 +13,7 @@ from deciban.errors import DecibanError
 COMMANDS = {
     "serve": "run the daemon",
     "status": "say whether it is working",
+    "check": "test the settings, the link to the mail server and the training",
     "learn": "teach messages as spam or ham",
     "forget": "take lessons back",
     "score": "score messages",
