@@ -98,10 +98,14 @@ class Sandbox:
         for process in self._started:
             process.wait()
 
-    def command(self, *arguments, user=None, environment=None):
-        """The command line that runs a program inside, with a service's bare environment."""
+    def command(self, *arguments, user=None, environment=None, online=False):
+        """The command line that runs a program inside, with a service's bare environment.
+
+        One that is `online` keeps the machine's network and environment, to fetch packages.
+        """
         variables = {"PATH": PATH, "LANG": "C.UTF-8"} | (environment or {})
-        line = ["nsenter", f"--target={self.pid}", "--mount", "--pid", "--net", "env", "-i"]
+        line = ["nsenter", f"--target={self.pid}", "--mount", "--pid"]
+        line += ["env"] if online else ["--net", "env", "-i"]
         line += [f"{name}={value}" for name, value in variables.items()]
         if user:
             group = self.run("id", "-g", user).stdout.decode().strip()
