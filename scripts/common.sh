@@ -33,6 +33,8 @@ need_compiler() {
 # where the system has another version.
 need_uv() {
     uv=$1/bin/uv
+    # Like apt and pip, so that a site's own certificate authority counts.
+    export UV_SYSTEM_CERTS=1
     [ ! -x "$uv" ] || return 0
     /usr/bin/python3 -m venv "$1"
     "$1/bin/pip" install --quiet --disable-pip-version-check 'uv==0.14.*'
