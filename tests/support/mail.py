@@ -105,6 +105,8 @@ HOSTILE = {
     ),
     "unknown charset": lambda: TOP + part(b"\xe9 " + TEXT, "text/plain; charset=x-none"),
     "charset that is a codec": lambda: TOP + part(TEXT, "text/plain; charset=rot13"),
+    "wide charset on narrow text": lambda: TOP + part(TEXT, "text/plain; charset=utf-16"),
+    "type after a comment": lambda: part(f"<b>c</b>{WORDS[1:]}", "(a) text/html"),
     "refused charset": lambda: TOP + part(TEXT, "text/plain; charset=csiso2022kr"),
     "bytes outside the charset": lambda: part(b"\xff " + TEXT, "text/plain; charset=utf-8"),
     "lone surrogate in UTF-7": lambda: part(b"+2AA- " + TEXT, "text/plain; charset=utf-7"),

@@ -14,7 +14,9 @@ from turbohtml.detect import detect
 from deciban.core.message.text import clean
 
 # Mail clients read these; the web's list of encodings refuses them.
-_MAIL_CHARSETS = {"utf-7", "utf-32", "utf-32be", "utf-32le", "iso-2022-kr", "hz-gb-2312"}
+_ASCII_DISGUISES = {"utf-7", "hz-gb-2312"}
+_MAIL_CHARSETS = {*_ASCII_DISGUISES, "utf-32", "utf-32be", "utf-32le", "iso-2022-kr"}
+_MAX_CHARSET_CHANGES = 64
 _NOT_BASE64 = bytes(b for b in range(256) if not re.fullmatch(rb"[A-Za-z0-9+/=]", bytes([b])))
 _PADDING = re.compile(rb"=+")
 _MAX_PADDED_RUNS = 10_000
@@ -49,11 +51,12 @@ def _decode_base64(data: bytes) -> bytes:
 def decode_text(data: bytes, charset: str) -> str:
     """Always valid Unicode. A charset that is missing, unknown or "ASCII" is detected."""
     charset = charset.lower()
+    # Text in a wide charset has NUL bytes, and ISO 2022 has escapes.
+    if data.isascii() and 0 not in data and 0x1B not in data and charset not in _ASCII_DISGUISES:
+        return data.decode()
     if charset in _MAIL_CHARSETS:
         return data.decode(charset, "replace").encode(errors="replace").decode()
     name = webencodings.LABELS.get(charset, "")
-    if data.isascii() and b"\x1b" not in data and not name.startswith("utf-16"):
-        return data.decode()
     if name in ("", "replacement") or "ascii" in charset:
         return data.decode(detect(data).codec or "utf-8", "replace")
     return webencodings.decode(data, name)[0]  # type: ignore[no-any-return]
@@ -67,7 +70,7 @@ def decode_value(value: bytes) -> str:
     # Stopping at the last word's end keeps the standard library's search linear.
     words, end, rest = text.rpartition("?=")
     try:
-        pieces = decode_header(words + end)
+        pieces = decode_header(words + end)[:_MAX_CHARSET_CHANGES]
     except (HeaderParseError, UnicodeError):
         return text
     return clean("".join([_piece(data, charset) for data, charset in pieces]) + rest)

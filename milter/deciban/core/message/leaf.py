@@ -12,7 +12,9 @@ from deciban.core.message.types import Part
 
 NAME_CHARACTERS = 255
 
-_MEDIA_TYPE = re.compile(r"[\s\"']*([a-z]{1,20})\s*/\s*([a-z0-9][a-z0-9.+_-]{0,99})")
+_MEDIA_TYPE = re.compile(
+    r"(?:\s*\([^)]*\))?[\s\"']*([a-z]{1,20})\s*/\s*([a-z0-9][a-z0-9.+_-]{0,99})"
+)
 _CHARSET = re.compile(r"charset\*?\s*=[\s\"']*([\w.:-]{1,40})", re.ASCII)
 
 
