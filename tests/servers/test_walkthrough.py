@@ -15,7 +15,7 @@ def test_mail_is_tagged_filed_corrected_and_seen_in_prometheus():
         host.empty("/etc/deciban", "/etc/prometheus", "/opt/deciban")
         host.run("useradd", "--create-home", "--base-dir", "/var/lib", USER)
         host.run("chpasswd", input=f"{USER}:{dovecot.PASSWORD}".encode())
-        postfix, imap = Postfix(host), dovecot.Dovecot(host)
+        postfix, imap = Postfix(host), dovecot.Dovecot(host).start()
 
         quick = {"CC": ROOT / "tests/support/quick-cc"}
         manual.follow(
@@ -29,7 +29,7 @@ def test_mail_is_tagged_filed_corrected_and_seen_in_prometheus():
 
         service = Service(host, installed=True).start()
         postfix.restart()
-        user = imap.start().login(USER)
+        user = imap.restart().login(USER)
         watcher = prometheus.Prometheus(host)
 
         # The folders that the user had before. doveadm fills Junk without teaching.
@@ -42,6 +42,7 @@ def test_mail_is_tagged_filed_corrected_and_seen_in_prometheus():
         assert service.counts() == {"spam": 0, "ham": 0}
         manual.follow(host, "training.md", "The first day")
         assert service.counts() == {"spam": 100, "ham": 100}
+        assert not host.path("/var/lib/deciban/mail").exists()
         host.run("doveadm", "expunge", "-u", USER, "mailbox", "*", "all")
         assert "failed" not in manual.follow(host, "install.md", "Check")
 

@@ -62,9 +62,15 @@ class Dovecot:
             self._add_virtual(virtual_users)
 
     def start(self):
-        self.sandbox.start("dovecot", "-F", log=_LOG)
+        self._master = self.sandbox.start("dovecot", "-F", log=_LOG)
         wait_for(lambda: self.sandbox.listens(143), lambda: f"Dovecot:\n{self.log()}")
         return self
+
+    def restart(self):
+        self.sandbox.run("doveadm", "stop")
+        self._master.wait(60)
+        wait_for(lambda: not self.sandbox.listens(143), "Dovecot to stop")
+        return self.start()
 
     def login(self, user):
         with self.sandbox.network():
