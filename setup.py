@@ -1,5 +1,6 @@
 """Compiles each module that opens with a `# cython:` line. All else is in pyproject.toml."""
 
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -18,4 +19,9 @@ extensions = [
     if path.read_bytes().startswith(b"# cython:")
 ]
 
-setup(ext_modules=cythonize(extensions, build_dir="build", language_level=3))
+if __name__ == "__main__":
+    cores = len(os.sched_getaffinity(0))
+    setup(
+        ext_modules=cythonize(extensions, build_dir="build", language_level=3, nthreads=cores),
+        options={"build_ext": {"parallel": cores}},
+    )

@@ -1,6 +1,7 @@
 """The only writer: applies events to the log and the model, and commits the two together."""
 
 import asyncio
+import ctypes
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,6 +28,8 @@ from deciban.store.table import TableWriter, load_table, read_head
 _LONGEST_BATCH_SECONDS = 0.4
 # A request takes this many turns of the event loop to get from the socket to `apply`.
 _QUIET_TURNS = 3
+
+_LIBC = ctypes.CDLL(None)
 
 Committed = asyncio.Future[StorageError | None]
 
@@ -137,6 +140,8 @@ class Trainer:
     def release_memory(self) -> None:
         self.commit()
         self.database.reopen()
+        # Else the C library keeps what a rebuild or a new edition of the table needed briefly.
+        _LIBC.malloc_trim(0)
 
     def _note(self, event: Event, outcome: Outcome) -> None:
         if outcome.wholesale or (outcome.change and outcome.change.before):
