@@ -13,12 +13,12 @@ from pathlib import Path
 import psutil
 
 from support.daemon import free_port, wait_for
-from support.packages import unpack
+from support.packages import CACHE, unpack
 
 # Bayes alone, with no rules, maps or DNS look-ups: rspamd at its fastest for this job.
 _RSPAMD_CONFIG = """
 options {{
-    pidfile = "{folder}/pid"; tempdir = "{folder}"; hs_cache_dir = "{folder}/";
+    pidfile = "{folder}/pid"; tempdir = "{folder}"; hs_cache_dir = "{compiled}/";
     url_tld = "{share}/effective_tld_names.dat";
     filters = ""; allow_raw_input = true; words_decay = 600; task_timeout = 8s;
     classify_headers = ["User-Agent", "X-Mailer", "Content-Type", "X-MimeOLE"];
@@ -109,10 +109,14 @@ class Rspamd:
         options = ["--bind", "127.0.0.1", "--port", str(redis_port), "--save", ""]
         self._spawn(redis, "redis-server", *options)
         share = self._package.root / "usr/share/rspamd"
+        # Kept between runs: compiling its list of domains takes rspamd a quarter of a minute.
+        compiled = CACHE / "rspamd-compiled"
+        compiled.mkdir(exist_ok=True)
         tcp = not isinstance(self.address, str)
         config = _RSPAMD_CONFIG.format(
             folder=self.folder,
             share=share,
+            compiled=compiled,
             port=self.port,
             redis_port=redis_port,
             unused_port=free_port(),

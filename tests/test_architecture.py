@@ -10,7 +10,7 @@ LAYERS = [
     {"addresses", "files"},
     {"settings"},
     {"config_file", "store", "monitoring", "client"},
-    {"training", "filtering", "evaluation"},
+    {"training", "filtering", "evaluation", "checkup"},
     {"control", "replication"},
     {"daemon"},
     {"cli"},

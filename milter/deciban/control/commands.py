@@ -85,7 +85,7 @@ class Commands:
         return {"result": "forgotten" if known else "unknown"} | self._sharing()
 
     async def score(self, call: Call) -> Reply:
-        return self._scored((await call.intake()).message())
+        return self._scored((await call.intake()).message(self._trainer.model.headers))
 
     async def explain(self, call: Call) -> Reply:
         _, message = await self._message(call)

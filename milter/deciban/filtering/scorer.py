@@ -31,7 +31,7 @@ class Scorer:
         """The evidence and the prior in dB, and the seconds that it took."""
         began = time.perf_counter()
         with self.lock:
-            features = self._model.features(intake.message())
+            features = self._model.features(intake.message(self._model.headers))
             evidence_db = self._live.evidence(features, self._trainer[board.FILE_NUMBER])
         return evidence_db, self._trainer[board.PRIOR_DB], time.perf_counter() - began
 

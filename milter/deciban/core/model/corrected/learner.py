@@ -1,54 +1,93 @@
-"""Online logistic regression, with earlier lessons of both classes replayed after each."""
+"""Learns each lesson, and then goes over a few earlier ones of both classes."""
 
-import math
+from collections import deque
 
-from deciban.core.model.corrected.tokens import TABLE_ROWS
-from deciban.core.model.corrected.weights import margin, step
+from msgspec.structs import astuple
+
+from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT, logistic
+from deciban.core.model.corrected.calibration import Calibration
+from deciban.core.model.corrected.layout import TABLE_ROWS
+from deciban.core.model.corrected.weights import Weighing, count, uncount
 from deciban.core.model.interface import Summary
 from deciban.core.model.table import Slots, Table
 
-MEMORY = 1000
+MEMORY = 1200
+_REPLAYS_OF_EACH_CLASS = 3
+# A prime above MEMORY, so that its multiples visit every remembered lesson in turn.
+_STRIDE = 7919
+_NEGLIGIBLE_ERROR = 0.004
+# Enough for the copies of a lesson to pass the default thresholds at the least favourable prior.
+_TAUGHT_SPAM, _TAUGHT_HAM = 8.0, -5.0
+# A vote this far against a lesson's label halves what is drawn from it: it may be mislabelled.
+_DOUBTFUL_VOTE = 1.5
+_LESSONS_TO_DOUBT = 3
 
 
 class CorrectedLearner:
     def __init__(self, saved: tuple[Table, Summary] | None) -> None:
-        self.table, summary = saved or (Table(TABLE_ROWS), (0.0, 0.0))
-        self._lessons = [summary[1], summary[0]]
-        self._pools: list[list[tuple[bytes, Slots]]] = [[], []]
+        self.table, summary = saved or (Table(TABLE_ROWS), ())
+        self._calibration = Calibration(*summary)
+        self._remembered: dict[bool, deque[tuple[bytes, Slots]]] = {
+            spam: deque(maxlen=MEMORY) for spam in (False, True)
+        }
 
     def summary(self) -> Summary:
-        return self._lessons[::-1]
+        return astuple(self._calibration)
 
     def learn(self, key: bytes, features: Slots, spam: bool) -> None:
-        self.remember(key, features, spam)
-        if all(self._pools):
-            self._fit(features, spam)
-            for turn in range(3):
-                pool = self._pools[spam ^ (turn % 2 == 0)]
-                pick = (int(sum(self._lessons)) * 3 + turn) * 2654435761 % len(pool)
-                self._fit(pool[pick][1], spam ^ (turn % 2 == 0))
-        self.table.rows[features, 3 - spam] += 1
+        weighing = self._weigh(features)
+        self._correct(weighing, spam)
+        self._calibration.observe(weighing.log_odds, spam)
+        count(self.table.rows, features, spam)
         self.table.touch(features)
-        self._lessons[spam] += 1
+        self.remember(key, features, spam)
+        if all(self._remembered.values()):
+            self._replay(spam)
+        self._make_it_stick(features, spam)
 
     def unlearn(self, key: bytes, features: Slots, spam: bool) -> None:
-        self._pools[spam] = [held for held in self._pools[spam] if held[0] != key]
-        self.table.rows[features, 3 - spam] -= self.table.rows[features, 3 - spam] > 0
+        kept = (lesson for lesson in self._remembered[spam] if lesson[0] != key)
+        self._remembered[spam] = deque(kept, MEMORY)
+        uncount(self.table.rows, features, spam)
         self.table.touch(features)
-        self._lessons[spam] = max(0, self._lessons[spam] - 1)
+        self._calibration.take_back(spam)
 
     def remember(self, key: bytes, features: Slots, spam: bool) -> None:
-        self._pools[spam].append((key, features))
-        del self._pools[spam][:-MEMORY]
+        self._remembered[spam].append((key, features))
 
     def held_out(self, key: bytes, features: Slots, spam: bool) -> float:
-        return 4.343 * margin(self.table.gather(features), self._lessons[1], self._lessons[0])
+        weighing = self._weigh(features, without=spam)
+        return DECIBELS_PER_NAT * self._calibration.evidence(weighing.log_odds)
 
-    def _fit(self, slots: Slots, spam: bool) -> None:
-        rows = self.table.gather(slots)
-        odds = margin(rows, self._lessons[1], self._lessons[0])
-        error = spam - 1 / (1 + math.exp(-max(-50, odds)))
-        if abs(error) > 0.002:
-            step(rows, self._lessons[1], self._lessons[0], error)
-            self.table.rows[slots] = rows
-            self.table.touch(slots)
+    def _weigh(self, slots: Slots, without: bool | None = None) -> Weighing:
+        lessons = self._calibration
+        return Weighing(slots, self.table.gather(slots), lessons.spam, lessons.ham, without)
+
+    def _correct(self, weighing: Weighing, spam: bool) -> bool:
+        """Whether there was anything to correct."""
+        sign = 1 if spam else -1
+        log_odds = weighing.log_odds + self._calibration.learning_offset()
+        error = logistic(-sign * log_odds)
+        if min(self._calibration.spam, self._calibration.ham) >= _LESSONS_TO_DOUBT:
+            error *= logistic(2 * (sign * weighing.vote + _DOUBTFUL_VOTE))
+        if error < _NEGLIGIBLE_ERROR:
+            return False
+        weighing.descend(self.table.rows, sign * error)
+        return True
+
+    def _replay(self, newest: bool) -> None:
+        """Each is left out of the counts, so that it looks as hard as new mail would."""
+        first = int(self._calibration.spam + self._calibration.ham) * _REPLAYS_OF_EACH_CLASS
+        for turn in range(first, first + _REPLAYS_OF_EACH_CLASS):
+            for spam in (not newest, newest):
+                lessons = self._remembered[spam]
+                _, slots = lessons[turn * _STRIDE % len(lessons)]
+                if self._correct(self._weigh(slots, without=spam), spam):
+                    self.table.touch(slots)
+
+    def _make_it_stick(self, slots: Slots, spam: bool) -> None:
+        weighing = self._weigh(slots)
+        wanted = self._calibration.log_odds_for(_TAUGHT_SPAM if spam else _TAUGHT_HAM)
+        change = wanted - weighing.log_odds
+        if (change > 0) == spam:
+            weighing.memorise(self.table.rows, change)

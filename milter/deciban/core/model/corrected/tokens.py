@@ -1,33 +1,94 @@
-# cython: boundscheck=False, wraparound=False, initializedcheck=False
-"""From a message to the slots of its tokens."""
-
-import cython
-import numpy as np
+# cython: language_level=3
+"""What the model reads of a message, and how much of each."""
 
 from deciban.core.message.content import content_of
-from deciban.core.message.types import Message
-from deciban.core.model.table import Slots
+from deciban.core.message.text import clean
+from deciban.core.message.types import Content, Message
+from deciban.core.model.corrected.layout import FRAGMENT_ROWS, HEADER_ROWS, WORD_ROWS
+from deciban.core.model.corrected.scanner import Scanner
 
-TABLE_ROWS = 1 << 21
-_HEADERS = ("subject", "from", "reply-to", "to", "cc", "message-id", "x-mailer", "list-id")
+TEXT = "text"
+
+# Only what an author's software or a mailing list writes. Delivery and other filters add none of
+# these, so a mailbox's copy scores like the message in flight, and junk headers count for nothing.
+_ADDRESS_HEADERS = ("from", "reply-to", "to", "cc", "message-id")
+_OTHER_HEADERS = (
+    *("sender", "in-reply-to", "references", "organization", "mime-version", "content-type"),
+    *("content-disposition", "content-language", "user-agent", "x-mailer", "x-mimeole"),
+    *("x-priority", "x-msmail-priority", "importance", "precedence", "auto-submitted"),
+    *("errors-to", "list-id", "list-post", "list-unsubscribe", "list-unsubscribe-post"),
+)
+HEADERS = frozenset(("subject", "date", *_ADDRESS_HEADERS, *_OTHER_HEADERS))
+
+_TEXT_CHARACTERS = 32_000
+_HEADER_CHARACTERS = 200
+_ATTACHMENTS = 4
 
 
-def tokens_of(message: Message) -> Slots:
-    content = content_of(message)
-    pieces = [content.text[:1500], " ".join(content.links)[:300], content.markup[:300]]
-    pieces += [message.header(name)[:120] for name in _HEADERS]
-    pieces += [f"{part.type} {part.name[:60]} {part.digest}" for part in content.attachments[:3]]
-    slots = np.empty(sum(map(len, pieces)), np.uint32)
-    out = cython.declare(cython.uint[::1], slots)
-    used: cython.Py_ssize_t = 0
-    salt: cython.uint
-    gram: cython.uint
-    char: cython.Py_UCS4
-    piece: str
-    for salt, piece in enumerate(pieces):
-        gram = 0
-        for char in piece:
-            gram = (gram << 8) ^ (cython.cast(cython.uint, ord(char)) | 32)
-            out[used] = ((gram + salt) * cython.cast(cython.uint, 0x9E3779B1)) >> 11
-            used += 1
-    return np.unique(slots)
+def scan(message: Message, scanner: Scanner) -> None:
+    content = content_of(message, characters=_TEXT_CHARACTERS)
+    _scan_subject(clean(message.header("subject"))[:_HEADER_CHARACTERS], scanner)
+    _scan_text(content.text, scanner)
+    _scan_structure(message, content, scanner)
+    _scan_headers(message, scanner)
+
+
+def _scan_subject(subject: str, scanner: Scanner) -> None:
+    scanner.begin("subject", WORD_ROWS)
+    scanner.words(subject, 30, 30)
+    scanner.begin("subject", FRAGMENT_ROWS)
+    scanner.fragments(subject, 80)
+    scanner.shapes(subject, 20)
+    scanner.begin(TEXT, WORD_ROWS)
+    scanner.words(subject, 30, 0)
+
+
+def _scan_text(text: str, scanner: Scanner) -> None:
+    """Reads both ends: the end has the signature or the offer, and survives padding in front."""
+    head = text[:6000]
+    scanner.begin(TEXT, WORD_ROWS)
+    scanner.words(head, 250, 200)
+    scanner.words(text[-600:], 70, 70)
+    scanner.begin(TEXT, FRAGMENT_ROWS)
+    scanner.fragments(head, 300)
+    scanner.fragments(text[-280:], 280)
+    scanner.shapes(text[:2000], 120)
+
+
+def _scan_structure(message: Message, content: Content, scanner: Scanner) -> None:
+    if content.links:
+        links = " ".join(content.links[:20])
+        scanner.begin("link", FRAGMENT_ROWS)
+        scanner.words(links[:1500], 25, 0)
+        scanner.fragments(links[:500], 80)
+    if content.markup:
+        scanner.begin("html", FRAGMENT_ROWS)
+        scanner.words(content.markup, 40, 0)
+    scanner.begin("body", FRAGMENT_ROWS)
+    scanner.fact(f"under {1 << len(content.text).bit_length()} characters of text")
+    for part in message.parts[:8]:
+        scanner.fact(part.type[:80])
+    for part in content.attachments[:_ATTACHMENTS]:
+        name = part.name[-80:]
+        scanner.begin("attachment", WORD_ROWS)
+        scanner.words(name, 8, 0)
+        scanner.fact(f"the content of {name or part.type[:80]}", part.digest)
+
+
+def _scan_headers(message: Message, scanner: Scanner) -> None:
+    headers = message.headers
+    for name in _ADDRESS_HEADERS + _OTHER_HEADERS:
+        if values := headers.get(name):
+            value = values[0][:_HEADER_CHARACTERS]
+            scanner.begin(name, HEADER_ROWS)
+            scanner.fact("(present)")
+            scanner.words(value, 16, 8)
+            if name in _ADDRESS_HEADERS:
+                scanner.shapes(value, 20)
+            if name == "from":
+                scanner.fragments(value, 40)
+    if date := message.header("date")[:_HEADER_CHARACTERS]:
+        # Form and time zone only. The day itself would tell old ham from new spam.
+        scanner.begin("date", HEADER_ROWS)
+        scanner.shapes(date, 20)
+        scanner.fact("zone" + date.rpartition(":")[2][2:8])

@@ -1,41 +1,181 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-"""The arithmetic on rows: weight, summed squared gradient, spam count, ham count."""
+"""The arithmetic on one message's rows. Log-odds here are natural, and not yet calibrated."""
 
 import cython
-import numpy as np
-from cython.cimports.libc.math import sqrt
+from cython.cimports.libc.math import fabsf, sqrt, sqrtf
+from cython.cimports.libc.string import memcpy
 
-from deciban.core.model.table import Rows
+from deciban.core.model.corrected.arithmetic import exp, log
+from deciban.core.model.corrected.layout import FRAGMENT_ROWS, WORD_ROWS
+from deciban.core.model.table import Rows, Slots
+
+_Row = cython.struct(
+    correction=cython.float, squared_gradients=cython.float, spam=cython.uint, ham=cython.uint
+)
+
+_FIRST_WORD = cython.declare(cython.uint, WORD_ROWS[0])
+_FIRST_FRAGMENT = cython.declare(cython.uint, FRAGMENT_ROWS[0])
+
+# In lessons. So little that a token seen in one class alone weighs much: the vote is bounded.
+_SMOOTHING = cython.declare(cython.const[cython.double], 0.03)
+_LEAST_STRENGTH = cython.declare(cython.const[cython.float], 0.3)
+_UNANIMOUS_VOTE = cython.declare(cython.const[cython.double], 7.5)
+_HEADER_SHARE = cython.declare(cython.const[cython.double], 0.25)
+_STEP = cython.declare(cython.const[cython.double], 24)
+_SETTLING = cython.declare(cython.const[cython.float], 333)
+_MOST_MEMORISING = cython.declare(cython.const[cython.double], 400)
 
 
 @cython.cfunc
-def _strength(s: float, h: float, spam: float, ham: float) -> float:
-    a: float = (s + 0.5) / (spam + 1)
-    b: float = (h + 0.5) / (ham + 1)
-    return 0.3 + 2 * abs(a - b) / (a + b)
+@cython.inline
+@cython.exceptval(check=False)
+def _rough_log(x: cython.float) -> cython.float:
+    """Within 0.006, from the float's own exponent and a parabola through its fraction."""
+    bits: cython.int = 0
+    memcpy(cython.address(bits), cython.address(x), 4)
+    unit: cython.float = 1.0 / (1 << 23)
+    bend: cython.float = 0.3466
+    ln2: cython.float = 0.693147
+    fraction: cython.float = (bits & 0x7FFFFF) * unit
+    return ln2 * ((bits - (127 << 23)) * unit + bend * (fraction - fraction * fraction))
 
 
-def margin(rows: Rows, spam: float, ham: float) -> float:
-    counts = cython.declare(cython.uint[:, ::1], rows)
-    floats = cython.declare(cython.float[:, ::1], rows.view(np.float32))
-    total: float = 0
-    norm: float = 1e-9
+@cython.final
+@cython.cclass
+class Weighing:
+    """A message's log-odds, in two parts that are each a sum over its tokens.
+
+    `vote` is the balance of the tokens' Bayes weights. Unlike their sum it is bounded, so that
+    tokens which say the same thing do not pile up. The rest is a logistic regression on the
+    tokens, each scaled by the strength of its Bayes weight.
+
+    `without` is the label of a lesson on this very message, which is left out of the counts.
+    """
+
+    vote = cython.declare(cython.double, visibility="readonly")
+    log_odds = cython.declare(cython.double, visibility="readonly")
+    _slots = cython.declare(cython.const[cython.uint][::1])
+    _strengths = cython.declare(cython.float[2048])
+    _votes = cython.declare(cython.float[2048])
+    _vote_scales = cython.declare(cython.double[2])
+    _scale: cython.double
+    _count: cython.Py_ssize_t
+
+    def __init__(
+        self, slots: Slots, rows: Rows, spam: float, ham: float, without: bool | None = None
+    ) -> None:
+        self._slots = slots
+        self._count = min(len(slots), len(rows), 2048)
+        row: cython.pointer[_Row] = _rows_of(rows)
+        own_spam: cython.uint = without is True
+        own_ham: cython.uint = without is False
+        spam, ham = max(spam - own_spam, 0), max(ham - own_ham, 0)
+        fewer: float = min(spam, ham)
+        spam, ham = max(spam, 1), max(ham, 1)
+        # A token never seen is likelier in the class of which less has been seen.
+        lean: float = sqrt(sqrt(ham / spam))
+        spam_floor: cython.float = _SMOOTHING / sqrt(spam * ham) * lean
+        ham_floor: cython.float = _SMOOTHING / sqrt(spam * ham) / lean
+        per_spam: cython.float = 1 / spam
+        per_ham: cython.float = 1 / ham
+
+        # Index 0 is the body, and 1 the header.
+        votes = cython.declare(cython.float[2], [0, 0])
+        turnout = cython.declare(cython.float[2], [0, 0])
+        corrections: cython.float = 0
+        squares: cython.float = 0
+        i: cython.Py_ssize_t
+        for i in range(self._count):
+            in_spam: cython.uint = max(row[i].spam, own_spam) - own_spam
+            in_ham: cython.uint = max(row[i].ham, own_ham) - own_ham
+            bayes: cython.float = _rough_log(
+                (in_spam * per_spam + spam_floor) / (in_ham * per_ham + ham_floor)
+            )
+            strength: cython.float = _LEAST_STRENGTH + fabsf(bayes)
+            slot: cython.uint = self._slots[i]
+            say: cython.float = 1 + fabsf(bayes)
+            if _FIRST_WORD <= slot < _FIRST_FRAGMENT:
+                say += say
+            self._strengths[i] = strength
+            self._votes[i] = say * bayes
+            votes[slot < _FIRST_WORD] += say * bayes
+            turnout[slot < _FIRST_WORD] += say * strength
+            corrections += strength * row[i].correction
+            squares += strength * strength
+
+        # The header has a share of its own, which no length of text can drown.
+        header_share: float = _HEADER_SHARE * turnout[1] / (turnout[1] + 30)
+        # A longer message says somewhat more, and a few lessons say little.
+        reach: float = _UNANIMOUS_VOTE * fewer / (fewer + 3)
+        length: float = exp(0.15 * log((turnout[0] + turnout[1] + 30) / 4500))
+        self._vote_scales[0] = reach * length * (1 - header_share) / (turnout[0] + 30)
+        self._vote_scales[1] = reach * _HEADER_SHARE / (turnout[1] + 30)
+        self._scale = 0.5 * exp(-0.4 * log(squares + 100))
+        self.vote = votes[0] * self._vote_scales[0] + votes[1] * self._vote_scales[1]
+        self.log_odds = self.vote + corrections * self._scale
+
+    def shares(self, rows: Rows) -> list[float]:
+        """What each token adds to `log_odds`."""
+        row: cython.pointer[_Row] = _rows_of(rows)
+        return [
+            self._votes[i] * self._vote_scales[self._slots[i] < _FIRST_WORD]
+            + self._strengths[i] * row[i].correction * self._scale
+            for i in range(self._count)
+        ]
+
+    def descend(self, table: Rows, error: float) -> None:
+        """One step of AdaGrad: a token that has often been corrected moves less."""
+        rows: cython.pointer[_Row] = _rows_of(table)
+        i: cython.Py_ssize_t
+        for i in range(self._count):
+            row: cython.pointer[_Row] = rows + self._slots[i]
+            gradient: cython.float = error * self._scale * self._strengths[i]
+            row.squared_gradients += gradient * gradient
+            row.correction += _STEP * gradient / sqrtf(1 + _SETTLING * row.squared_gradients)
+
+    def memorise(self, table: Rows, change: float) -> None:
+        """Moves the log-odds by `change` through the rarest tokens, which copies of the message
+        share and other mail does not. Those of the header differ from copy to copy."""
+        rows: cython.pointer[_Row] = _rows_of(table)
+        moves = cython.declare(cython.float[2048])
+        effect: float = 1e-9
+        i: cython.Py_ssize_t
+        for i in range(self._count):
+            row: cython.pointer[_Row] = rows + self._slots[i]
+            lessons: float = max(row.spam + row.ham, 1)
+            weight: float = 0.1 if self._slots[i] < _FIRST_WORD else 1
+            moves[i] = weight * self._scale * self._strengths[i] / lessons
+            effect += moves[i] * self._scale * self._strengths[i]
+        step: float = max(-_MOST_MEMORISING, min(_MOST_MEMORISING, change / effect))
+        for i in range(self._count):
+            rows[self._slots[i]].correction += step * moves[i]
+
+
+def count(table: Rows, slots: Slots, spam: bool) -> None:
+    rows: cython.pointer[_Row] = _rows_of(table)
+    wanted = cython.declare(cython.const[cython.uint][::1], slots)
+    is_spam: cython.uint = spam
     i: cython.Py_ssize_t
-    for i in range(counts.shape[0]):
-        value: float = _strength(counts[i, 2], counts[i, 3], spam, ham)
-        total += value * floats[i, 0]
-        norm += value * value
-    return float(total / sqrt(norm))
+    for i in range(wanted.shape[0]):
+        rows[wanted[i]].spam += is_spam
+        rows[wanted[i]].ham += 1 - is_spam
 
 
-def step(rows: Rows, spam: float, ham: float, error: float) -> None:
-    counts = cython.declare(cython.uint[:, ::1], rows)
-    floats = cython.declare(cython.float[:, ::1], rows.view(np.float32))
-    norm: float = 1e-9
-    i: cython.Py_ssize_t
-    for i in range(counts.shape[0]):
-        norm += _strength(counts[i, 2], counts[i, 3], spam, ham) ** 2
-    for i in range(counts.shape[0]):
-        slope: float = error * _strength(counts[i, 2], counts[i, 3], spam, ham) / sqrt(norm)
-        floats[i, 1] += slope * slope
-        floats[i, 0] += 8 * slope / sqrt(1 + floats[i, 1] / 0.003)
+def uncount(table: Rows, slots: Slots, spam: bool) -> None:
+    """Also takes from each token's correction the share that one lesson has in it."""
+    rows: cython.pointer[_Row] = _rows_of(table)
+    slot: cython.uint
+    for slot in slots:
+        row: cython.pointer[_Row] = rows + slot
+        if row.spam if spam else row.ham:
+            kept: float = 1 - 1.0 / (row.spam + row.ham)
+            row.correction = row.correction * kept if kept else 0
+            row.squared_gradients *= kept
+            row.spam -= spam
+            row.ham -= not spam
+
+
+@cython.cfunc
+def _rows_of(rows: Rows) -> cython.pointer[_Row]:
+    words = cython.declare(cython.const[cython.uint][:, ::1], rows)
+    return cython.cast(cython.pointer[_Row], cython.address(words[0, 0]))

@@ -1,0 +1,191 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False
+"""Cuts text into words, pairs and fragments, and hashes each to a slot of the table."""
+
+import unicodedata
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.string import memcpy
+
+from deciban.core.model.corrected.layout import MOST_TOKENS
+from deciban.core.model.table import Slots
+
+Span = tuple[str, str, int, int, bool]
+"""Where a token comes from: source, text, start, end, and whether it reads as it stands."""
+
+_MOST = cython.declare(cython.int, MOST_TOKENS)
+assert MOST_TOKENS <= 2048, "the arrays of Scanner hold no more"
+
+# The low bits of a character's entry, above its lower-case form. 0 stands for "not looked up".
+_BREAK = cython.declare(cython.const[cython.uint], 1)
+_LETTER = cython.declare(cython.const[cython.uint], 2)
+_DIGIT = cython.declare(cython.const[cython.uint], 3)
+_WHOLE_WORD = cython.declare(cython.const[cython.uint], 4)
+_characters = cython.declare(cython.uint[0x110000])
+
+_SCRIPTS_WITHOUT_SPACES = (
+    *("CJK", "HIRAGANA", "KATAKANA", "BOPOMOFO", "YI "),
+    *("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"),
+)
+
+
+@cython.cfunc
+def _look_up(code: cython.uint) -> cython.uint:
+    char = chr(code)
+    category = unicodedata.category(char)
+    kind: cython.uint = _BREAK
+    if category == "Nd":
+        kind = _DIGIT
+    elif category == "So":
+        kind = _WHOLE_WORD
+    elif category[0] in "LM" or category == "Sc" or char in "!%":
+        unspaced = unicodedata.name(char, "").startswith(_SCRIPTS_WITHOUT_SPACES)
+        kind = _WHOLE_WORD if unspaced else _LETTER
+    _characters[code] = ord(char.lower()[0]) << 3 | kind
+    return _characters[code]
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _mixed(value: cython.ulonglong) -> cython.ulonglong:
+    value *= cython.cast(cython.ulonglong, 0x9E3779B97F4A7C15)
+    return (value ^ value >> 32) * cython.cast(cython.ulonglong, 0xD6E8FEB86659FD93)
+
+
+@cython.final
+@cython.cclass
+class Scanner:
+    """Collects the distinct tokens of one message. Each limit counts new tokens only, so that
+    repeated text uses up nothing.
+
+    With `spans`, it notes where each token comes from.
+    """
+
+    _slots = cython.declare(cython.uint[2048])
+    _seen = cython.declare(cython.uint[8192])
+    _used: cython.int
+    _salt: cython.ulonglong
+    _first_row: cython.uint
+    _rows: cython.ulonglong
+    _source: str
+    _spans: Any
+
+    def __init__(self, spans: list[Span] | None = None) -> None:
+        self._spans = spans
+
+    def slots(self) -> Slots:
+        slots = np.empty(self._used, np.uint32)
+        out = cython.declare(cython.uint[::1], slots)
+        if self._used:
+            memcpy(cython.address(out[0]), self._slots, 4 * self._used)
+        return slots
+
+    def begin(self, source: str, rows: tuple[int, int]) -> None:
+        """What follows comes from this source, and is not the same text from any other."""
+        char: cython.Py_UCS4
+        self._source = source
+        self._first_row, self._rows = rows
+        self._salt = 0
+        for char in source:
+            self._salt = _mixed(self._salt + ord(char))
+
+    def fact(self, text: str, value: str = "") -> None:
+        """One token, which `text` describes and `value`, if any, tells from others."""
+        char: cython.Py_UCS4
+        token: cython.ulonglong = 1
+        for char in value or text:
+            token = _mixed(token + ord(char))
+        self._add(token, text, 0, len(text), True)
+
+    def words(self, text: str, most_words: cython.int, most_pairs: cython.int) -> None:
+        """Words in lower case, and pairs of neighbours. In Chinese, each character is a word."""
+        length: cython.Py_ssize_t = len(text)
+        at: cython.Py_ssize_t = 0
+        start: cython.Py_ssize_t
+        previous_start: cython.Py_ssize_t = 0
+        word: cython.ulonglong
+        previous: cython.ulonglong = 0
+        code: cython.uint
+        entry: cython.uint
+        while at < length and most_words > 0:
+            start, word = at, 0
+            while at < length:
+                code = ord(text[at])
+                entry = _characters[code] or _look_up(code)
+                if entry & 7 == _BREAK or (entry & 7 == _WHOLE_WORD and word):
+                    break
+                word = (word + (entry >> 3)) * cython.cast(cython.ulonglong, 0x100000001B3)
+                at += 1
+                if entry & 7 == _WHOLE_WORD:
+                    break
+            if at == start:
+                at += 1
+                continue
+            most_words -= self._add(word, text, start, at, True)
+            if previous and most_pairs > 0:
+                most_pairs -= self._add(_mixed(previous) + word, text, previous_start, at, True)
+            previous, previous_start = word, start
+
+    def fragments(self, text: str, most: cython.int) -> None:
+        """Each run of four characters as written: these see through misspelling and inflection."""
+        at: cython.Py_ssize_t
+        code: cython.uint
+        window: cython.ulonglong = 32
+        for at in range(len(text)):
+            code = ord(text[at])
+            window = window << 16 ^ code
+            if at >= 2:
+                most -= self._add(window, text, at - 1, at, False)
+                if most <= 0:
+                    break
+
+    def shapes(self, text: str, most: cython.int) -> None:
+        """Runs of five in the outline of the text, in which "Win $1000 NOW" is "Aa a0 A"."""
+        at: cython.Py_ssize_t
+        code: cython.uint
+        entry: cython.uint
+        window: cython.ulonglong = 32
+        for at in range(len(text)):
+            code = ord(text[at])
+            entry = _characters[code] or _look_up(code)
+            if entry & 7 == _DIGIT:
+                code = ord("0")
+            elif entry & 7 != _BREAK and code >= ord("A"):
+                code = ord("a") if entry >> 3 == code else ord("A")
+            if code & 0xFFF != window & 0xFFF:
+                window = window << 12 | code & 0xFFF
+                # The top bits tell a shape from a fragment.
+                window |= cython.cast(cython.ulonglong, 15) << 60
+                if window >> 36 & 0xFFF:
+                    most -= self._add(window, text, at, at, False)
+                    if most <= 0:
+                        break
+
+    @cython.cfunc
+    @cython.inline
+    def _add(
+        self,
+        token: cython.ulonglong,
+        text: str,
+        start: cython.Py_ssize_t,
+        end: cython.Py_ssize_t,
+        readable: cython.bint,
+    ) -> cython.int:
+        """1 if the token is new, else 0."""
+        slot: cython.uint = self._first_row + (
+            (_mixed(token ^ self._salt) >> 32) * self._rows >> 32
+        )
+        place: cython.uint = slot & 8191
+        while self._seen[place]:
+            if self._seen[place] == slot + 1:
+                return 0
+            place = (place + 1) & 8191
+        if self._used < _MOST:
+            self._seen[place] = slot + 1
+            self._slots[self._used] = slot
+            self._used += 1
+            if self._spans is not None:
+                self._spans.append((self._source, text, start, end, readable))
+        return 1
