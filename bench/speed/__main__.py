@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from report import machine, table
 from speed import bulk, growth, lesson, limits, milter, postfix, soak, workers
 from speed.bench import Bench
-from speed.report import machine, table
 
 # In this order: `lesson` teaches the mail that the sections before it score as unseen.
 SECTIONS = {

@@ -2,8 +2,8 @@
 
 import statistics
 
+from report import figure, ratio
 from speed.mail import files
-from speed.report import figure, ratio
 from speed.usage import seconds
 
 TITLE = "Maildirs"

@@ -4,9 +4,9 @@ import itertools
 import statistics
 from contextlib import ExitStack
 
+from report import figure, ratio
 from speed.load import race
 from speed.mail import varied
-from speed.report import figure, ratio
 from speed.usage import pss_megabytes, seconds, settle
 
 TITLE = "Growth"

@@ -6,9 +6,9 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+from report import figure, ratio
 from speed.load import encode, p99, play
 from speed.mail import varied, write_maildir
-from speed.report import figure, ratio
 from speed.usage import seconds, settle, written_bytes
 
 TITLE = "Single lessons"

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from deciban.client.mta import Mta, greeting_steps
+from report import figure, ratio
 from speed.bench import scored
 from speed.load import encode, play, race
-from speed.report import figure, ratio
 from support.mail import TOP, WORDS, attachment, html, multipart, part
 
 TITLE = "Large messages and idle sessions"

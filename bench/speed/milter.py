@@ -1,8 +1,8 @@
 """CPU and latency through the milter socket, one connection a message."""
 
+from report import figure, ratio
 from speed.bench import scored
 from speed.load import race
-from speed.report import figure, ratio
 
 TITLE = "Milter"
 

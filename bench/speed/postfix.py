@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from functools import partial
 
 from peers import Rspamd
+from report import figure
 from speed.bench import scored
 from speed.load import in_parallel
-from speed.report import figure
 from speed.usage import seconds
 from support.daemon import wait_for
 from support.mailserver import RECIPIENT, SENDER

@@ -2,9 +2,9 @@
 
 import itertools
 
+from report import Figure, figure
 from speed.load import encode, play
 from speed.mail import varied
-from speed.report import Figure, figure
 from speed.usage import pss_megabytes
 
 TITLE = "Soak"

@@ -4,8 +4,8 @@ import os
 from collections import Counter
 from functools import partial
 
+from report import figure, ratio
 from speed.load import encode, in_parallel, play
-from speed.report import figure, ratio
 from speed.usage import cpu_seconds
 
 TITLE = "Workers"

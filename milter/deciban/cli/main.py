@@ -17,6 +17,7 @@ COMMANDS = {
     "learn": "teach messages as spam or ham",
     "forget": "take lessons back",
     "score": "score messages",
+    "explain": "show the evidence behind a score",
     "probe": "send a message through the milter socket",
     "lessons": "list who taught what and when",
     "rollback": "undo the lessons of a period or a user",
@@ -25,6 +26,7 @@ COMMANDS = {
     "compact": "rewrite the database file without forgotten text",
     "backup": "save the lessons",
     "restore": "replace the lessons with those of a backup",
+    "evaluate": "measure accuracy on labelled mail, with no daemon",
 }
 
 _EXIT_CODES = """\

@@ -1,0 +1,1 @@
+"""Measures a model on labelled mail, with no daemon and no state."""
