@@ -102,6 +102,26 @@ def test_an_aborted_message_leaves_nothing_behind(trained):
     assert (dict(answer.added), answer.removed) == (trained.probe(ham), [])
 
 
+@pytest.mark.parametrize("tcp", [False, True])
+@pytest.mark.parametrize(("version", "steps"), [(2, 0x7F), (6, 0)])
+def test_an_mta_that_wants_every_step_answered_gets_a_score(
+    start, monkeypatch, version, steps, tcp
+):
+    daemon = start(tcp=tcp)
+    daemon.learn_all(lessons(40))
+    mail = [FORGED + SPAM, letter("ham", 999)]
+    expected = [present(daemon, raw) for raw in mail]
+    monkeypatch.setattr("deciban.client.mta._VERSION", version)
+    monkeypatch.setattr("deciban.client.mta._OFFERED_STEPS", steps)
+    with Mta(daemon.address) as mta:
+        assert mta.flags < 0x80, "the flags that spare a reply start there"
+        mta.present(greeting_steps())
+        answers = [mta.present(message_steps(raw)) for raw in mail]
+    assert answers == expected
+    spam_db, ham_db = (float(dict(answer.added)["X-Spam-Score"]) for answer in answers)
+    assert spam_db > 0 > ham_db
+
+
 def test_when_scoring_fails_mail_passes_without_forged_headers(daemon):
     (daemon.state / "data.mdb").rename(daemon.state / "aside")
     assert present(daemon, FORGED + SPAM, queue_id="Q1")[:3] == ("accept", [], REMOVED)
