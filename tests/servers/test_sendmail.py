@@ -43,7 +43,8 @@ def test_each_message_of_a_session_gets_one_score(service, sendmail):
 
 def test_the_mailbox_copy_is_the_message_that_was_sent(service, sendmail):
     start_trained(service, prior=0.5)
-    copy = sendmail.pass_through(letter("spam", 1))
+    # Dated, since Sendmail adds a missing Date after the milter, and the model reads that header.
+    copy = sendmail.pass_through(letter("spam", 1, b"Date: 1 Jan 2024 12:00 +0000\n"))
     assert service.ask("score", input=copy)["score_db"] == pytest.approx(score(copy), abs=0.0501)
     for sent in (
         letter("spam", 1),
