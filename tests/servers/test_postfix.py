@@ -199,6 +199,50 @@ def test_a_thousand_forged_scores_go(service, postfix):
     assert values(delivered, "X-Spam-Score") == ["0.0"]
 
 
+@pytest.fixture
+def stripping(postfix):
+    """Delivers during an outage, with the `header_checks` that the manual advises for that."""
+    (advice,) = manual.blocks("limits.md", "When deciban is down", language="ini")
+    postfix.restart(milter_default_action="accept")
+    postfix.sandbox.run("postconf", "-e", advice.splitlines()[-1])
+    postfix.restart()
+    return postfix
+
+
+def test_in_an_outage_forged_headers_pass_if_postfix_accepts(postfix):
+    postfix.restart(milter_default_action="accept")
+    delivered = postfix.pass_through(letter("spam", 1, FORGED))
+    assert values(delivered, "X-Spam-Score") == ["-99.9", "-88.8", "-66.6"]
+
+
+def test_in_an_outage_header_checks_strips_forged_headers(stripping):
+    other = b"X-Spam-Report: another filter's\n"
+    delivered = stripping.pass_through(letter("spam", 1, FORGED + other))
+    assert re.findall(rb"(?im)^x-spam-.*\n", delivered) == [other]
+    assert without_additions(delivered) == letter("spam", 1, other)
+
+
+def test_header_checks_spares_our_headers_until_the_mail_is_reinjected(service, stripping):
+    start_trained(service)
+    delivered = stripping.pass_through(letter("spam", 1, FORGED))
+    assert score(delivered) >= SPAM_DB
+    assert values(delivered, "X-Spam-Flag") == ["YES"]
+    assert len(values(delivered, "X-Spam-Status")) == len(values(delivered, "X-Spam-Level")) == 1
+    assert without_additions(delivered) == letter("spam", 1)
+
+    # As a content filter hands it back: with the first pass's headers, but not yet delivered.
+    scored = delivered[delivered.index(b"X-Spam-") :]
+    assert b"X-Spam-" not in stripping.pass_through(scored, source="127.0.0.1")
+    stripping.sandbox.run("sendmail", RECIPIENT, input=scored)
+    assert b"X-Spam-" not in stripping.collect(1)[0]
+
+    stripping.sandbox.run(
+        "postconf", "-P", "25/inet/receive_override_options=no_header_body_checks"
+    )
+    stripping.restart()
+    assert score(stripping.pass_through(scored, source="127.0.0.1")) == score(delivered)
+
+
 def test_a_unix_socket_inside_the_chroot(sandbox, service):
     postfix = Postfix(sandbox)
     manual.follow(sandbox, "install.md", "Through a Unix socket")
