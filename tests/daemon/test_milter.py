@@ -122,6 +122,17 @@ def test_an_mta_that_wants_every_step_answered_gets_a_score(
     assert spam_db > 0 > ham_db
 
 
+@pytest.mark.parametrize("tcp", [False, True])
+@pytest.mark.parametrize("reject_db", ["off", 100])
+def test_a_message_without_headers_is_answered(start, tcp, reject_db):
+    """libmilter ignores a step that it does not expect after those that were left out."""
+    daemon = start(tcp=tcp, reject_db=reject_db)
+    with Mta(daemon.address, timeout=10) as mta:
+        mta.present(greeting_steps())
+        for raw in (b"\nbonus jackpot\n", b"", SPAM):
+            assert ("X-Spam-Score", "0.0") in mta.present(message_steps(raw)).added
+
+
 def test_when_scoring_fails_mail_passes_without_forged_headers(daemon):
     (daemon.state / "data.mdb").rename(daemon.state / "aside")
     assert present(daemon, FORGED + SPAM, queue_id="Q1")[:3] == ("accept", [], REMOVED)
