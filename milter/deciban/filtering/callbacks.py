@@ -11,11 +11,12 @@ from deciban.filtering.scorer import Scorer
 from deciban.filtering.session import Context, Session
 
 _ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.QUARANTINE
-_UNWANTED_STEPS = milter.P_NOHELO | milter.P_NOUNKNOWN | milter.P_NOEOH
+# Not the end of the headers: without it, libmilter never answers a message that has none.
+_UNWANTED_STEPS = milter.P_NOHELO | milter.P_NOUNKNOWN
 # Only the end of a message is answered, so a message takes one round trip.
 _UNANSWERED_STEPS = (
     milter.P_NR_CONN | milter.P_NR_MAIL | milter.P_NR_RCPT | milter.P_NR_HDR | milter.P_NR_BODY
-)
+) | milter.P_NR_EOH
 _INTERNET = (int(socket.AF_INET), int(socket.AF_INET6))
 _NO_REPLY: int = milter.NOREPLY
 _CONTINUE: int = milter.CONTINUE
@@ -41,6 +42,7 @@ class Callbacks:
         milter.set_envfrom_callback(self._sender)
         milter.set_envrcpt_callback(self._recipient)
         milter.set_header_callback(self._header)
+        milter.set_eoh_callback(self._end_of_headers)
         milter.set_body_callback(self._body)
         milter.set_eom_callback(self._end_of_message)
         milter.set_abort_callback(self._abort)
@@ -76,6 +78,9 @@ class Callbacks:
 
     def _header(self, context: Context, name: str, value: bytes) -> int:
         context.getpriv().header(name, value)
+        return _NO_REPLY
+
+    def _end_of_headers(self, context: Context) -> int:
         return _NO_REPLY
 
     def _body(self, context: Context, chunk: bytes) -> int:
