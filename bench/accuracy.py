@@ -100,7 +100,7 @@ def hard_cases(name, peers):
     yield figure("Best cut-off, 10:1 against 1:10, dB", name, shift, "{:.1f}", most=5)
     shares = "{:.2f} / {:.2f}".format(*trials.settled_share(name))
     yield Figure("Share of spam: `traffic` prior / true", name, shares)
-    for order, (even, threshold, _) in trials.errors_by_order(name).items():
+    for order, (even, threshold) in trials.errors_by_order(name).items():
         yield Figure(f"Errors at 0 dB / 20 dB, taught {order}", name, f"{even} / {threshold}")
     flagged = trials.ham_flagged_after_spam_only(name)
     yield figure("Ham flagged after a run of spam lessons", name, flagged, "{:.1%}", most=0.005)

@@ -11,7 +11,7 @@ from deciban.core.message.intake import take
 from deciban.core.model.registry import MODELS
 from deciban.evaluation.protocol import Trial
 from deciban.evaluation.sources import letter_of
-from deciban.evaluation.statistics import area_above_roc, logistic_fit
+from deciban.evaluation.statistics import logistic_fit
 from support.corpora import stream
 from support.disguises import TRICKS, Draft, near_copy
 
@@ -97,11 +97,12 @@ def cut_off_shift(name):
     spam, ham = by_class(lessons)
     many, truth, cuts = min(len(spam), len(ham)), labels(test), np.arange(-40, 40, 0.25)
     dice, best = random.Random(0), []
-    for s, h in ((many, many // 10), (many // 10, many)):
+    # A cut-off rests on a few messages, so it is averaged over several draws of the lessons.
+    for s, h in ((many, many // 10), (many // 10, many)) * 5:
         above = scores(trained(interleaved(dice.sample(spam, s), dice.sample(ham, h))), test)
         wrong = ((above >= cuts[:, None]) != truth).sum(axis=1)
         best.append(np.median(cuts[wrong == wrong.min()]))
-    return float(best[0] - best[1])
+    return float(np.mean(best[::2]) - np.mean(best[1::2]))
 
 
 def settled_share(name):
@@ -113,13 +114,12 @@ def settled_share(name):
 
 
 def errors_by_order(name):
-    """By order of the lessons: errors at 0 dB and at the spam threshold, and (1-ROCA)%."""
+    """By order of the lessons: errors at 0 dB and at the spam threshold."""
     lessons, test = halves(letters(name))
     (spam, ham), truth, found = by_class(lessons), labels(test), {}
     for order, mail in (("mixed", lessons), ("spam first", spam + ham), ("ham first", ham + spam)):
         db = scores(trained(mail), test)
-        wrong = (int(((db >= 0) != truth).sum()), int((is_flagged(db) != truth).sum()))
-        found[order] = (*wrong, area_above_roc(truth, db))
+        found[order] = (int(((db >= 0) != truth).sum()), int((is_flagged(db) != truth).sum()))
     return found
 
 

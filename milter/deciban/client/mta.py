@@ -113,8 +113,9 @@ class Mta:
                 self.socket = socket.create_connection(address, timeout)
                 self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         except OSError as error:
+            place = address if isinstance(address, str) else "{}:{}".format(*address)
             raise UnreachableError(
-                f"cannot reach the milter at {address}: {error.strerror or error}"
+                f"cannot reach the milter at {place}: {error.strerror or error}"
             ) from None
         self._replies = self.socket.makefile("rb")
         self._send(packet(b"O", struct.pack(">III", _VERSION, _ALL_ACTIONS, _OFFERED_STEPS)))

@@ -1,7 +1,9 @@
 """One client of the control socket: its requests come in, and its replies go out in order."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import math
+import time
+from collections.abc import AsyncIterator, Awaitable
 from typing import Any
 
 import msgspec
@@ -33,6 +35,8 @@ class Connection:
         self._replies: asyncio.Queue[tuple[Reply, bytes, Committed | None]]
         self._replies = asyncio.Queue(_MOST_WAITING)
         self._sender = asyncio.create_task(self._send_replies())
+        self._deadline = math.inf
+        self._watcher = asyncio.create_task(self._watch())
         self.unread = 0
         """Of the bytes that the current request announced."""
 
@@ -43,8 +47,7 @@ class Connection:
     async def next_request(self) -> Request | None:
         """None when the client has finished."""
         try:
-            async with asyncio.timeout(IDLE_SECONDS):
-                line = await self._reader.readline()
+            line = await self._within(IDLE_SECONDS, self._reader.readline())
         except TimeoutError:
             raise OutOfStepError(f"no command came in {IDLE_SECONDS} s") from None
         except ValueError:
@@ -62,8 +65,8 @@ class Connection:
             raise OutOfStepError(f"{self.unread} bytes is over the limit of {most}")
         while self.unread:
             try:
-                async with asyncio.timeout(STALL_SECONDS):
-                    piece = await self._reader.read(min(self.unread, _PIECE_BYTES))
+                size = min(self.unread, _PIECE_BYTES)
+                piece = await self._within(STALL_SECONDS, self._reader.read(size))
             except TimeoutError:
                 piece = b""
             if not piece:
@@ -94,6 +97,24 @@ class Connection:
             self._writer.transport.abort()
         finally:
             self._sender.cancel()
+            self._watcher.cancel()
+
+    async def _within(self, seconds: float, reading: Awaitable[bytes]) -> bytes:
+        """`asyncio.timeout` on every read would cost a fifth of a SCORE."""
+        self._deadline = time.monotonic() + seconds
+        try:
+            return await reading
+        finally:
+            self._deadline = math.inf
+
+    async def _watch(self) -> None:
+        while True:
+            # Read before the pause, in which bytes that came while the loop was busy are taken.
+            now = time.monotonic()
+            await asyncio.sleep(1)
+            if now > self._deadline:
+                self._reader.set_exception(TimeoutError())
+                return
 
     async def _send_replies(self) -> None:
         transport = self._writer.transport

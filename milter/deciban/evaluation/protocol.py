@@ -4,7 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from deciban.core.classifier import Classifier, Example
-from deciban.core.model.prior import EVIDENCE_BINS, Traffic, evidence_bin, prior_db
+from deciban.core.model.prior import (
+    EVIDENCE_BINS,
+    Traffic,
+    can_judge_traffic,
+    evidence_bin,
+    prior_db,
+)
 from deciban.core.model.registry import MODELS
 from deciban.settings import Settings
 
@@ -38,7 +44,7 @@ class Trial:
         """Counts the message as traffic, as the milter does."""
         evidence_db = self._classifier.evidence(letter.example.features)
         score_db = self.prior_db + evidence_db
-        if all(self.taught.values()):
+        if can_judge_traffic(*self.taught.values()):
             self._unreported[evidence_bin(evidence_db)] += 1
             if sum(self._unreported) == _MESSAGES_A_REPORT:
                 self._traffic.observe(self._unreported)

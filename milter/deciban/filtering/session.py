@@ -7,7 +7,7 @@ import cython
 import milter
 
 from deciban.addresses import HEALTH_QUEUE_ID
-from deciban.core.message.intake import Intake
+from deciban.core.message.intake import RESERVED_HEADERS, Intake
 from deciban.core.policy import is_exempt
 from deciban.filtering.scorer import Scorer
 from deciban.filtering.site import Site
@@ -25,6 +25,7 @@ class Session:
     _scorer: Scorer
     _site: Site
     _own_headers: frozenset[str]
+    _keeps_mail: cython.bint
     _intake: Intake
     _forged: dict[str, int]
     _trusted: cython.bint
@@ -36,6 +37,7 @@ class Session:
         # Kept to the end, since what was negotiated depends on it.
         self._site = scorer.site
         self._own_headers = self._site.own_headers
+        self._keeps_mail = self._site.keeps_mail
         self._trusted = False
         self.in_message = False
         self._clear()
@@ -64,6 +66,8 @@ class Session:
         key = name.lower().rstrip()
         if key in self._own_headers:
             self._forged[key] = self._forged.get(key, 0) + 1
+            return
+        if key not in RESERVED_HEADERS and not self._keeps_mail:
             return
         try:
             self._intake.header(name, value)
@@ -102,8 +106,7 @@ class Session:
     def _judge(self, context: Context, queue_id: str) -> int:
         if self._failure is not None:
             raise self._failure
-        scorer, site = self._scorer, self._site
-        policy = site.policy
+        scorer, policy = self._scorer, self._site.policy
         scored = evidence_db, prior_db, _ = scorer.score(self._intake)
         score_db = evidence_db + prior_db
         action = "accept" if self._exempt else policy.action(evidence_db, prior_db)
@@ -115,7 +118,7 @@ class Session:
         elif action == "reject":
             context.setreply(*_REJECTION)
         if queue_id != HEALTH_QUEUE_ID:
-            if site.keeps_mail:
+            if self._keeps_mail:
                 scorer.keep(queue_id, self._intake)
             scorer.record(queue_id, scored, policy.verdict(score_db), action)
         return int(milter.REJECT if action == "reject" else milter.CONTINUE)

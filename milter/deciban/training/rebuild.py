@@ -16,6 +16,8 @@ from deciban.training.trainer import Trainer, follow
 
 _AFTER_FORGET_SECONDS = 2
 _AFTER_RELABEL_SECONDS = 3600
+# So many of one class in a row, as in a first import, are better learned again among the others.
+_LONG_RUN = 200
 _AFTER_FAILURE_SECONDS = 60
 # Waiting in proportion to the work keeps a run of forgets from taking more than a fifth of a core.
 _WAIT_SECONDS_A_LESSON = 0.003
@@ -37,6 +39,8 @@ class Rebuilder:
         self._lock = asyncio.Lock()
         self._journal: _Journal | None = None
         self._last_start = -math.inf
+        self._run = (True, 0)
+        """The label of the latest lessons, and how many in a row had it."""
         self.due = 0.0 if trainer.notes.stale else math.inf
         """When the next one should start, on the monotonic clock."""
         trainer.on_apply.append(self._observe)
@@ -46,7 +50,7 @@ class Rebuilder:
     def state(self) -> str:
         if self._lock.locked():
             return "running"
-        return "scheduled" if self._trainer.notes.stale else "not needed"
+        return "scheduled" if self._trainer.notes.stale or self.due < math.inf else "not needed"
 
     async def rebuild(self) -> None:
         """Returns once a rebuild that began after this call is in force."""
@@ -96,6 +100,11 @@ class Rebuilder:
             soon = _AFTER_FORGET_SECONDS + lessons * _WAIT_SECONDS_A_LESSON
             wait = soon if isinstance(event, Erasure) else _AFTER_RELABEL_SECONDS
             self.due = min(self.due, time.monotonic() + wait)
+        elif change.after:
+            spam, (last, length) = change.after.teaching.spam, self._run
+            self._run = (spam, length + 1 if spam == last else 1)
+            if self._run[1] % _LONG_RUN == 0:
+                self.due = min(self.due, time.monotonic() + _AFTER_RELABEL_SECONDS)
         if self._journal:
             self._journal.changes.append(change)
             if change.before:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 import numpy as np
 
 from deciban.core.events import Event
+from deciban.core.model.prior import can_judge_traffic
 from deciban.errors import DecibanError
 from deciban.monitoring import board
 from deciban.monitoring.log import describe, log
@@ -54,7 +55,7 @@ class Upkeep:
     async def _follow_traffic(self) -> None:
         trainer, counts = self._trainer, self._evidence_counts()
         fresh, self._observed = np.subtract(counts, self._observed), counts
-        if fresh.any() and all(trainer.log.counts.values()):
+        if fresh.any() and can_judge_traffic(*trainer.log.counts.values()):
             trainer.traffic.observe(fresh)
             trainer.publish_prior()
             self._prior_unsaved = True

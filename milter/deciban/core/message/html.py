@@ -33,6 +33,8 @@ _STYLE_OF_ATTRIBUTE = {
     "text": "color:",
     "hidden": "display:none;",
 }
+# Looked up once: finding the method takes as long as calling it.
+_attribute = cython.declare(object, Element.attr)
 _STYLING = ",".join(["style", *(f"[{name}]" for name in _STYLE_OF_ATTRIBUTE)])
 
 
@@ -54,6 +56,7 @@ class _Page:
     _attribute_room: cython.Py_ssize_t
     _rules: dict[str, int]
     _universal: cython.int
+    _rules_name_ids: cython.bint
     _implied: dict[object, int]
     _effects: dict[str, int]
 
@@ -77,11 +80,12 @@ class _Page:
             styles = [
                 prefix + self._value(element, name)
                 for name, prefix in _STYLE_OF_ATTRIBUTE.items()
-                if element.attr(name) is not None
+                if _attribute(element, name) is not None
             ]
             self._implied[element] = self._effect(";".join(styles))
         self._rules = effects_by_name("".join(sheets)) if sheets else {}
         self._universal = self._rules.get("*", 0)
+        self._rules_name_ids = "#" in "".join(self._rules)
         if document.root is not None:
             self._visit(document.root, style.WHITE_PAPER)
 
@@ -132,7 +136,8 @@ class _Page:
         if self._rules:
             ruled = self._rules.get(tag, 0)
             ruled |= self._universal | self._ruled(".", element, "class")
-            ruled |= self._ruled("#", element, "id")
+            if self._rules_name_ids:
+                ruled |= self._ruled("#", element, "id")
             hiding = _apply(hiding, ruled & ~(ruled >> 8 & 0xFF))
         declarations = self._value(element, "style")
         if declarations:
@@ -143,7 +148,7 @@ class _Page:
     def _value(self, element: "Element", name: str) -> str:
         if self._attribute_room <= 0:
             return ""
-        value: str = element.attr(name) or ""
+        value: str = _attribute(element, name) or ""
         self._attribute_room -= len(value)
         return value
 

@@ -18,6 +18,8 @@ _MOST_DB_A_MESSAGE = 0.01
 _LOWEST_SHARE, _HIGHEST_SHARE = 0.2, 0.8
 # As if this many messages of each class had been seen, so that a few cannot swing the estimate.
 _PSEUDO_MESSAGES = 50
+# With fewer of either class, the evidence leans to the other, and the estimate would follow it.
+_LESSONS_TO_JUDGE_TRAFFIC = 10
 
 
 def decibels(share: float) -> float:
@@ -26,6 +28,10 @@ def decibels(share: float) -> float:
 
 def evidence_bin(evidence_db: float) -> int:
     return max(0, min(EVIDENCE_BINS - 1, round(evidence_db) + _WIDEST_DB))
+
+
+def can_judge_traffic(spam: int, ham: int) -> bool:
+    return min(spam, ham) >= _LESSONS_TO_JUDGE_TRAFFIC
 
 
 class Traffic(Struct):
@@ -55,6 +61,6 @@ def prior_db(setting: PriorSetting, spam: int, ham: int, traffic: Traffic) -> fl
     """The prior, given how many lessons of each class there are."""
     if not isinstance(setting, str):
         return decibels(setting)
-    if not spam or not ham:
-        return 0.0
-    return decibels(spam / (spam + ham)) if setting == "training" else traffic.prior_db
+    if setting == "traffic":
+        return traffic.prior_db if can_judge_traffic(spam, ham) else 0.0
+    return decibels(spam / (spam + ham)) if spam and ham else 0.0

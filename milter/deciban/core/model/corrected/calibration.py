@@ -1,3 +1,4 @@
+# cython: language_level=3
 """From the tokens' log-odds to evidence that means what it says, whatever the training mix."""
 
 from math import sqrt
@@ -9,19 +10,25 @@ from deciban.core.model.corrected.arithmetic import log, logistic
 # Errors on new lessons pull the log-odds toward the larger class. Counting the mix against that
 # class while learning keeps the errors balanced, in whatever order the classes come. The tilt
 # that remains is taken off afterwards. Both are multiples of log(ham / spam).
-_MIX_WHILE_LEARNING = 1.5
-_MIX_AFTERWARDS = 0.55
+_MIX_WHILE_LEARNING = 1.7
+_MIX_AFTERWARDS = 0.6
 _LESSONS_FOR_FULL_MIX = 50
 
-_FIRST_SLOPE = 1.08
+_FIRST_SLOPE = 1.05
 _LEAST_SLOPE, _MOST_SLOPE = 0.85, 1.6
-_MOST_OFFSET = 1.0
+_MOST_OFFSET = 0.6
 _LESSONS_BEFORE_FITTING = 30
 _MISLABELLED = 0.003
 _RECENT = 0.02
 _FAIR_SHARE_EASY = 0.4
-# Beyond these, a user would have had nothing to correct.
-_EASY_SPAM, _EASY_HAM = 4.6, -1.15
+# Beyond these, a user would have had nothing to correct, whatever the traffic's prior.
+_EASY_SPAM, _EASY_HAM = 6.0, -2.5
+_MARGIN_FOR_CORRECTIONS = 2.0
+
+# Just short of the default spam threshold.
+_BOUND_WITHOUT_LESSONS = 4.5
+_BOUND_A_LESSON = 0.6
+_FULL_BOUND_UP_TO_RATIO = 12
 
 
 class Calibration(Struct):
@@ -39,8 +46,15 @@ class Calibration(Struct):
     recent_spam: float = 0.5
     recent_easy: float = 0.5
 
+    def ham_per_spam(self) -> float:
+        return (self.sampled_ham + 1) / (self.sampled_spam + 1)
+
     def learning_offset(self) -> float:
         return _MIX_WHILE_LEARNING * self._mix()
+
+    def learning_margin(self) -> float:
+        """A correction stands for the easy mail that nobody teaches, so it is pushed further."""
+        return _MARGIN_FOR_CORRECTIONS * (1 - self._fairness())
 
     def evidence(self, log_odds: float) -> float:
         evidence = self._unbounded(log_odds)
@@ -61,8 +75,7 @@ class Calibration(Struct):
             easy = evidence > _EASY_SPAM if spam else evidence < _EASY_HAM
             self.recent_easy += _RECENT * (easy - self.recent_easy)
         self.recent_spam += _RECENT * (spam - self.recent_spam)
-        # Users who teach errors alone would make the model seem always wrong.
-        fairness = min(1.0, self.recent_easy / _FAIR_SHARE_EASY)
+        fairness = self._fairness()
         if fairness == 1 and min(self.spam, self.ham) >= _LESSONS_BEFORE_FITTING:
             self._fit(evidence, spam)
         if spam:
@@ -97,18 +110,24 @@ class Calibration(Struct):
         self.slope = max(_LEAST_SLOPE, min(_MOST_SLOPE, slope))
         self.offset = max(-_MOST_OFFSET, min(_MOST_OFFSET, offset))
 
+    def _fairness(self) -> float:
+        """0 while users teach errors alone, which would make the model seem always wrong."""
+        return min(1.0, self.recent_easy / _FAIR_SHARE_EASY)
+
     def _unbounded(self, log_odds: float) -> float:
         mix = (_MIX_WHILE_LEARNING + _MIX_AFTERWARDS) * self._mix()
         return self.slope * (log_odds + mix) + self.offset * self._maturity()
 
     def _restraint(self, evidence: float) -> float:
-        """Only ham lessons can show that a message is unlike ham, and the reverse."""
-        bound = 4 + 0.5 * (self.ham if evidence > 0 else self.spam)
-        squared = evidence * evidence / (bound * bound)
-        return 1 / sqrt(sqrt(1 + squared * squared))
+        """Only ham lessons can show that a message is unlike ham, and the reverse. A handful
+        that a flood of the other class has drowned shows little."""
+        own, other = (self.spam, self.ham) if evidence > 0 else (self.ham, self.spam)
+        heard = other * min(1.0, _FULL_BOUND_UP_TO_RATIO * other / max(own, 1))
+        share = evidence / (_BOUND_WITHOUT_LESSONS + _BOUND_A_LESSON * heard)
+        return 1 / sqrt(sqrt(1 + share * share * share * share))
 
     def _mix(self) -> float:
-        return self._maturity() * log((self.sampled_ham + 1) / (self.sampled_spam + 1))
+        return self._maturity() * log(self.ham_per_spam())
 
     def _maturity(self) -> float:
         return min(1.0, min(self.spam, self.ham) / _LESSONS_FOR_FULL_MIX)

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Learns each lesson, and then goes over a few earlier ones of both classes."""
 
 from collections import deque
@@ -12,14 +13,15 @@ from deciban.core.model.interface import Summary
 from deciban.core.model.table import Slots, Table
 
 MEMORY = 1200
-_REPLAYS_OF_EACH_CLASS = 3
+_REPLAYS_OF_EACH_CLASS = 5
+_REPLAY_WEIGHT = 1.7
 # A prime above MEMORY, so that its multiples visit every remembered lesson in turn.
 _STRIDE = 7919
-_NEGLIGIBLE_ERROR = 0.004
+_NEGLIGIBLE_ERROR = 0.016
 # Enough for the copies of a lesson to pass the default thresholds at the least favourable prior.
-_TAUGHT_SPAM, _TAUGHT_HAM = 8.0, -5.0
+_TAUGHT = 8.0
 # A vote this far against a lesson's label halves what is drawn from it: it may be mislabelled.
-_DOUBTFUL_VOTE = 1.5
+_DOUBTFUL_VOTE = 2.0
 _LESSONS_TO_DOUBT = 3
 
 
@@ -36,7 +38,7 @@ class CorrectedLearner:
 
     def learn(self, key: bytes, features: Slots, spam: bool) -> None:
         weighing = self._weigh(features)
-        self._correct(weighing, spam)
+        self._correct(weighing, spam, self._aim(), 1)
         self._calibration.observe(weighing.log_odds, spam)
         count(self.table.rows, features, spam)
         self.table.touch(features)
@@ -60,34 +62,39 @@ class CorrectedLearner:
         return DECIBELS_PER_NAT * self._calibration.evidence(weighing.log_odds)
 
     def _weigh(self, slots: Slots, without: bool | None = None) -> Weighing:
-        lessons = self._calibration
-        return Weighing(slots, self.table.gather(slots), lessons.spam, lessons.ham, without)
+        return Weighing(slots, self.table.gather(slots), self._calibration, without)
 
-    def _correct(self, weighing: Weighing, spam: bool) -> bool:
+    def _aim(self) -> tuple[float, float]:
+        return self._calibration.learning_offset(), self._calibration.learning_margin()
+
+    def _correct(
+        self, weighing: Weighing, spam: bool, aim: tuple[float, float], weight: float
+    ) -> bool:
         """Whether there was anything to correct."""
+        offset, margin = aim
         sign = 1 if spam else -1
-        log_odds = weighing.log_odds + self._calibration.learning_offset()
-        error = logistic(-sign * log_odds)
+        error = logistic(margin - sign * (weighing.log_odds + offset))
         if min(self._calibration.spam, self._calibration.ham) >= _LESSONS_TO_DOUBT:
-            error *= logistic(2 * (sign * weighing.vote + _DOUBTFUL_VOTE))
+            error *= logistic(1.5 * (sign * weighing.vote + _DOUBTFUL_VOTE))
         if error < _NEGLIGIBLE_ERROR:
             return False
-        weighing.descend(self.table.rows, sign * error)
+        weighing.descend(self.table.rows, sign * error * weight)
         return True
 
     def _replay(self, newest: bool) -> None:
         """Each is left out of the counts, so that it looks as hard as new mail would."""
         first = int(self._calibration.spam + self._calibration.ham) * _REPLAYS_OF_EACH_CLASS
+        aim = self._aim()
         for turn in range(first, first + _REPLAYS_OF_EACH_CLASS):
             for spam in (not newest, newest):
                 lessons = self._remembered[spam]
                 _, slots = lessons[turn * _STRIDE % len(lessons)]
-                if self._correct(self._weigh(slots, without=spam), spam):
+                if self._correct(self._weigh(slots, without=spam), spam, aim, _REPLAY_WEIGHT):
                     self.table.touch(slots)
 
     def _make_it_stick(self, slots: Slots, spam: bool) -> None:
         weighing = self._weigh(slots)
-        wanted = self._calibration.log_odds_for(_TAUGHT_SPAM if spam else _TAUGHT_HAM)
+        wanted = self._calibration.log_odds_for(_TAUGHT if spam else -_TAUGHT)
         change = wanted - weighing.log_odds
         if (change > 0) == spam:
             weighing.memorise(self.table.rows, change)

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Joins the tokens, their weights and the calibration into a `Model`."""
 
 from deciban.core.message.types import Message
@@ -24,7 +25,7 @@ class Corrected:
 
     def evidence(self, features: Slots, table: TableView, summary: Summary) -> float:
         calibration = Calibration(*summary)
-        weighing = Weighing(features, table.gather(features), calibration.spam, calibration.ham)
+        weighing = Weighing(features, table.gather(features), calibration)
         return DECIBELS_PER_NAT * calibration.evidence(weighing.log_odds)
 
     def explain(self, message: Message, table: TableView, summary: Summary) -> list[Reason]:
@@ -33,7 +34,7 @@ class Corrected:
         scan(message, scanner)
         slots, calibration = scanner.slots(), Calibration(*summary)
         rows = table.gather(slots)
-        weighing = Weighing(slots, rows, calibration.spam, calibration.ham)
+        weighing = Weighing(slots, rows, calibration)
         scale = DECIBELS_PER_NAT * calibration.gain(weighing.log_odds)
         shares = [scale * share for share in weighing.shares(rows)]
         return reasons_from(spans, shares, rows[:, 2:].tolist())

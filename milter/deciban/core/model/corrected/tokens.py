@@ -9,18 +9,22 @@ from deciban.core.model.corrected.scanner import Scanner
 
 TEXT = "text"
 
-# Only what an author's software or a mailing list writes. Delivery and other filters add none of
-# these, so a mailbox's copy scores like the message in flight, and junk headers count for nothing.
+# Only what an author's software or a mailing list writes, and not delivery or another filter. So a
+# mailbox's copy scores like the message in flight, and junk headers count for nothing.
 _ADDRESS_HEADERS = ("from", "reply-to", "to", "cc", "message-id")
 _OTHER_HEADERS = (
-    *("sender", "in-reply-to", "references", "organization", "mime-version", "content-type"),
-    *("content-disposition", "content-language", "user-agent", "x-mailer", "x-mimeole"),
-    *("x-priority", "x-msmail-priority", "importance", "precedence", "auto-submitted"),
-    *("errors-to", "list-id", "list-post", "list-unsubscribe", "list-unsubscribe-post"),
+    *("organization", "mime-version", "content-type", "content-disposition", "content-language"),
+    *("user-agent", "x-mailer", "x-mimeole", "x-priority", "x-msmail-priority", "importance"),
+    *("precedence", "auto-submitted", "list-unsubscribe-post"),
 )
-HEADERS = frozenset(("subject", "date", *_ADDRESS_HEADERS, *_OTHER_HEADERS))
+# Their values repeat the addresses, and would make a list's name outweigh what is posted to it.
+_PRESENCE_HEADERS = (
+    *("sender", "in-reply-to", "references", "errors-to"),
+    *("list-id", "list-post", "list-unsubscribe"),
+)
+HEADERS = frozenset(("subject", "date", *_ADDRESS_HEADERS, *_OTHER_HEADERS, *_PRESENCE_HEADERS))
 
-_TEXT_CHARACTERS = 32_000
+_TEXT_CHARACTERS = 12_000
 _HEADER_CHARACTERS = 200
 _ATTACHMENTS = 4
 
@@ -47,12 +51,12 @@ def _scan_text(text: str, scanner: Scanner) -> None:
     """Reads both ends: the end has the signature or the offer, and survives padding in front."""
     head = text[:6000]
     scanner.begin(TEXT, WORD_ROWS)
-    scanner.words(head, 250, 200)
+    scanner.words(head, 300, 150)
     scanner.words(text[-600:], 70, 70)
     scanner.begin(TEXT, FRAGMENT_ROWS)
     scanner.fragments(head, 300)
     scanner.fragments(text[-280:], 280)
-    scanner.shapes(text[:2000], 120)
+    scanner.shapes(text[:2000], 160)
 
 
 def _scan_structure(message: Message, content: Content, scanner: Scanner) -> None:
@@ -60,10 +64,9 @@ def _scan_structure(message: Message, content: Content, scanner: Scanner) -> Non
         links = " ".join(content.links[:20])
         scanner.begin("link", FRAGMENT_ROWS)
         scanner.words(links[:1500], 25, 0)
-        scanner.fragments(links[:500], 80)
     if content.markup:
         scanner.begin("html", FRAGMENT_ROWS)
-        scanner.words(content.markup, 40, 0)
+        scanner.words(content.markup, 25, 0)
     scanner.begin("body", FRAGMENT_ROWS)
     scanner.fact(f"under {1 << len(content.text).bit_length()} characters of text")
     for part in message.parts[:8]:
@@ -85,8 +88,10 @@ def _scan_headers(message: Message, scanner: Scanner) -> None:
             scanner.words(value, 16, 8)
             if name in _ADDRESS_HEADERS:
                 scanner.shapes(value, 20)
-            if name == "from":
-                scanner.fragments(value, 40)
+    for name in _PRESENCE_HEADERS:
+        if name in headers:
+            scanner.begin(name, HEADER_ROWS)
+            scanner.fact("(present)")
     if date := message.header("date")[:_HEADER_CHARACTERS]:
         # Form and time zone only. The day itself would tell old ham from new spam.
         scanner.begin("date", HEADER_ROWS)

@@ -6,6 +6,7 @@ from cython.cimports.libc.math import fabsf, sqrt, sqrtf
 from cython.cimports.libc.string import memcpy
 
 from deciban.core.model.corrected.arithmetic import exp, log
+from deciban.core.model.corrected.calibration import Calibration
 from deciban.core.model.corrected.layout import FRAGMENT_ROWS, WORD_ROWS
 from deciban.core.model.table import Rows, Slots
 
@@ -17,12 +18,16 @@ _FIRST_WORD = cython.declare(cython.uint, WORD_ROWS[0])
 _FIRST_FRAGMENT = cython.declare(cython.uint, FRAGMENT_ROWS[0])
 
 # In lessons. So little that a token seen in one class alone weighs much: the vote is bounded.
-_SMOOTHING = cython.declare(cython.const[cython.double], 0.03)
-_LEAST_STRENGTH = cython.declare(cython.const[cython.float], 0.3)
-_UNANIMOUS_VOTE = cython.declare(cython.const[cython.double], 7.5)
-_HEADER_SHARE = cython.declare(cython.const[cython.double], 0.25)
-_STEP = cython.declare(cython.const[cython.double], 24)
-_SETTLING = cython.declare(cython.const[cython.float], 333)
+_SMOOTHING = cython.declare(cython.const[cython.double], 0.02)
+_LEAST_STRENGTH = cython.declare(cython.const[cython.float], 0.6)
+_UNANIMOUS_VOTE = cython.declare(cython.const[cython.double], 8)
+_HEADER_SHARE = cython.declare(cython.const[cython.double], 0.35)
+_STEP = cython.declare(cython.const[cython.float], 16)
+_SETTLING = cython.declare(cython.const[cython.float], 400)
+_LEAST_SAY = cython.declare(cython.const[cython.float], 0.5)
+# By kind of token: header, word, fragment. Fragments overlap, so each says little that is new.
+_SAY = cython.declare(cython.float[3], [1, 3.5, 1])
+_STRENGTH = cython.declare(cython.float[3], [1.8, 1, 0.7])
 _MOST_MEMORISING = cython.declare(cython.const[cython.double], 400)
 
 
@@ -57,31 +62,32 @@ class Weighing:
     _slots = cython.declare(cython.const[cython.uint][::1])
     _strengths = cython.declare(cython.float[2048])
     _votes = cython.declare(cython.float[2048])
-    _vote_scales = cython.declare(cython.double[2])
+    _header_scale: cython.double
+    _body_scale: cython.double
     _scale: cython.double
     _count: cython.Py_ssize_t
 
     def __init__(
-        self, slots: Slots, rows: Rows, spam: float, ham: float, without: bool | None = None
+        self, slots: Slots, rows: Rows, lessons: Calibration, without: bool | None = None
     ) -> None:
         self._slots = slots
         self._count = min(len(slots), len(rows), 2048)
         row: cython.pointer[_Row] = _rows_of(rows)
         own_spam: cython.uint = without is True
         own_ham: cython.uint = without is False
-        spam, ham = max(spam - own_spam, 0), max(ham - own_ham, 0)
+        spam: float = max(lessons.spam - own_spam, 0)
+        ham: float = max(lessons.ham - own_ham, 0)
         fewer: float = min(spam, ham)
         spam, ham = max(spam, 1), max(ham, 1)
         # A token never seen is likelier in the class of which less has been seen.
-        lean: float = sqrt(sqrt(ham / spam))
+        lean: float = sqrt(sqrt(lessons.ham_per_spam()))
         spam_floor: cython.float = _SMOOTHING / sqrt(spam * ham) * lean
         ham_floor: cython.float = _SMOOTHING / sqrt(spam * ham) / lean
         per_spam: cython.float = 1 / spam
         per_ham: cython.float = 1 / ham
 
-        # Index 0 is the body, and 1 the header.
-        votes = cython.declare(cython.float[2], [0, 0])
-        turnout = cython.declare(cython.float[2], [0, 0])
+        votes = cython.declare(cython.float[3], [0, 0, 0])
+        turnout = cython.declare(cython.float[3], [0, 0, 0])
         corrections: cython.float = 0
         squares: cython.float = 0
         i: cython.Py_ssize_t
@@ -92,33 +98,35 @@ class Weighing:
                 (in_spam * per_spam + spam_floor) / (in_ham * per_ham + ham_floor)
             )
             strength: cython.float = _LEAST_STRENGTH + fabsf(bayes)
-            slot: cython.uint = self._slots[i]
-            say: cython.float = 1 + fabsf(bayes)
-            if _FIRST_WORD <= slot < _FIRST_FRAGMENT:
-                say += say
-            self._strengths[i] = strength
+            kind: cython.int = (self._slots[i] >= _FIRST_WORD) + (self._slots[i] >= _FIRST_FRAGMENT)
+            say: cython.float = _SAY[kind] * (_LEAST_SAY + fabsf(bayes))
             self._votes[i] = say * bayes
-            votes[slot < _FIRST_WORD] += say * bayes
-            turnout[slot < _FIRST_WORD] += say * strength
+            votes[kind] += say * bayes
+            turnout[kind] += say * strength
+            strength *= _STRENGTH[kind]
+            self._strengths[i] = strength
             corrections += strength * row[i].correction
             squares += strength * strength
 
         # The header has a share of its own, which no length of text can drown.
-        header_share: float = _HEADER_SHARE * turnout[1] / (turnout[1] + 30)
+        header: float = turnout[0]
+        body: float = turnout[1] + turnout[2]
+        header_share: float = _HEADER_SHARE * header / (header + 30)
         # A longer message says somewhat more, and a few lessons say little.
-        reach: float = _UNANIMOUS_VOTE * fewer / (fewer + 3)
-        length: float = exp(0.15 * log((turnout[0] + turnout[1] + 30) / 4500))
-        self._vote_scales[0] = reach * length * (1 - header_share) / (turnout[0] + 30)
-        self._vote_scales[1] = reach * _HEADER_SHARE / (turnout[1] + 30)
+        reach: float = _UNANIMOUS_VOTE * fewer / (fewer + 2.5)
+        length: float = exp(0.12 * log((header + body + 30) / 4500))
+        self._body_scale = reach * length * (1 - header_share) / (body + 30)
+        self._header_scale = reach * _HEADER_SHARE / (header + 30)
         self._scale = 0.5 * exp(-0.4 * log(squares + 100))
-        self.vote = votes[0] * self._vote_scales[0] + votes[1] * self._vote_scales[1]
+        self.vote = votes[0] * self._header_scale + (votes[1] + votes[2]) * self._body_scale
         self.log_odds = self.vote + corrections * self._scale
 
     def shares(self, rows: Rows) -> list[float]:
         """What each token adds to `log_odds`."""
         row: cython.pointer[_Row] = _rows_of(rows)
         return [
-            self._votes[i] * self._vote_scales[self._slots[i] < _FIRST_WORD]
+            self._votes[i]
+            * (self._header_scale if self._slots[i] < _FIRST_WORD else self._body_scale)
             + self._strengths[i] * row[i].correction * self._scale
             for i in range(self._count)
         ]
