@@ -37,7 +37,8 @@ def test_settings():
     traffic = Traffic(prior_db=3)
     assert prior_db(0.1, 0, 0, traffic) == pytest.approx(-9.542, abs=1e-3)
     assert prior_db("training", 10, 1, traffic) == pytest.approx(10)
-    assert prior_db("traffic", 10, 1, traffic) == 3
+    assert prior_db("traffic", 100, 10, traffic) == 3
+    assert prior_db("traffic", 100, 9, traffic) == 0
     assert prior_db("traffic", 10, 0, traffic) == prior_db("training", 10, 0, traffic) == 0
 
 

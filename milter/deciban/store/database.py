@@ -5,8 +5,9 @@ import multiprocessing
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -51,10 +52,6 @@ class Database:
     def begin(self, write: bool = False) -> Transaction:
         return self._env.begin(write=write)
 
-    def begin_in_place(self) -> Transaction:
-        """Its values are views of the map, not copies."""
-        return self._env.begin(buffers=True)
-
     def close(self) -> None:
         self._env.close()
 
@@ -90,6 +87,8 @@ class Database:
 
     def _open_unguarded(self) -> None:
         self._env = _environment(self.folder, readonly=self._readonly)
+        self.begin_in_place: Callable[[], Transaction] = partial(self._env.begin, buffers=True)
+        """Its values are views of the map, not copies."""
         self.events, self.copies, self.chunks, self.patches = (
             self._env.open_db(name, create=False) for name in _SECTIONS
         )

@@ -17,6 +17,7 @@ from deciban.core.message.text import clean
 _ASCII_DISGUISES = {"utf-7", "hz-gb-2312"}
 _MAIL_CHARSETS = {*_ASCII_DISGUISES, "utf-32", "utf-32be", "utf-32le", "iso-2022-kr"}
 _MAX_CHARSET_CHANGES = 64
+_LOWEST_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _NOT_BASE64 = bytes(b for b in range(256) if not re.fullmatch(rb"[A-Za-z0-9+/=]", bytes([b])))
 _PADDING = re.compile(rb"=+")
 _MAX_PADDED_RUNS = 10_000
@@ -59,12 +60,19 @@ def decode_text(data: bytes, charset: str) -> str:
     name = webencodings.LABELS.get(charset, "")
     if name in ("", "replacement") or "ascii" in charset:
         return data.decode(detect(data).codec or "utf-8", "replace")
+    if name == "utf-8" and data < _LOWEST_BYTE_ORDER_MARK:
+        return data.decode(errors="replace")
     return webencodings.decode(data, name)[0]  # type: ignore[no-any-return]
+
+
+def unfold(value: bytes) -> str:
+    """A header's value as one line of text, with any encoded words as they came."""
+    return clean(value.decode() if value.isascii() else decode_text(value, ""))
 
 
 def decode_value(value: bytes) -> str:
     """A header's value as a mail client shows it."""
-    text = clean(value.decode() if value.isascii() else decode_text(value, ""))
+    text = unfold(value)
     if "?=" not in text:
         return text
     # Stopping at the last word's end keeps the standard library's search linear.

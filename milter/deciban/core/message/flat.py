@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Reads a body with no regard to nesting: cut at every boundary, each piece on its own.
 
 No fault in one piece can hide another, and depth costs no time.

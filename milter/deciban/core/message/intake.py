@@ -6,7 +6,7 @@ from hashlib import sha256
 import cython
 
 from deciban.core.message.body import Body
-from deciban.core.message.decoding import decode_value
+from deciban.core.message.decoding import decode_value, unfold
 from deciban.core.message.lines import (
     HEADER_BYTES,
     LOOKAHEAD,
@@ -106,7 +106,7 @@ class Intake:
         if self._unread:
             self._read(more=False)
         headers = {
-            name: [decode_value(value) for value in values]
+            name: [decode_value(v) if name in RESERVED_HEADERS else unfold(v) for v in values]
             for name, values in self._headers.items()
             if only is None or name in only
         }

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """The parts of a body, read as a MIME tree where that is safe and loses nothing."""
 
 import re

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """A message as deciban keeps it, and as its reader sees it."""
 
 from msgspec import Struct

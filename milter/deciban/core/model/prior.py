@@ -1,3 +1,4 @@
+# cython: language_level=3
 """The prior: the odds of spam before a message is read."""
 
 import math

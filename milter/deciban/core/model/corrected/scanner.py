@@ -64,7 +64,8 @@ class Scanner:
     """
 
     _slots = cython.declare(cython.uint[2048])
-    _seen = cython.declare(cython.uint[8192])
+    # An open hash table of positions in `_slots`, counted from 1.
+    _seen = cython.declare(cython.ushort[8192])
     _used: cython.int
     _salt: cython.ulonglong
     _first_row: cython.uint
@@ -179,13 +180,18 @@ class Scanner:
         )
         place: cython.uint = slot & 8191
         while self._seen[place]:
-            if self._seen[place] == slot + 1:
+            if self._slots[self._seen[place] - 1] == slot:
                 return 0
             place = (place + 1) & 8191
         if self._used < _MOST:
-            self._seen[place] = slot + 1
             self._slots[self._used] = slot
             self._used += 1
+            self._seen[place] = self._used
             if self._spans is not None:
-                self._spans.append((self._source, text, start, end, readable))
+                self._note(text, start, end, readable)
         return 1
+
+    @cython.cfunc
+    def _note(self, text: str, start: int, end: int, readable: bool) -> None:
+        """Apart, so that `_add` is small enough to be inlined."""
+        self._spans.append((self._source, text, start, end, readable))
