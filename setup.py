@@ -7,13 +7,14 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 SOURCE = Path("milter")
+VECTORISE = ["-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"]
 
 extensions = [
     Extension(
         ".".join(path.relative_to(SOURCE).with_suffix("").parts),
         [str(path)],
         # No fused multiply-add: hosts with different processors must compute the same model.
-        extra_compile_args=["-O2", "-g0", "-ffp-contract=off", "-fno-math-errno"],
+        extra_compile_args=["-O2", "-g0", "-ffp-contract=off", *VECTORISE],
     )
     for path in sorted(SOURCE.rglob("*.py"))
     if path.read_bytes().startswith(b"# cython:")

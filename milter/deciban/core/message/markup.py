@@ -20,10 +20,9 @@ _TAG = re.compile(r"<[^<>]*>?")
 
 def count_tags(source: str) -> int:
     count: cython.Py_ssize_t = 0
-    at: cython.Py_ssize_t = source.find("<")
-    while at >= 0:
-        count += 1
-        at = source.find("<", at + 1)
+    char: cython.Py_UCS4
+    for char in source:
+        count += char == "<"
     return count  # type: ignore[no-any-return]
 
 

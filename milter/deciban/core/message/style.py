@@ -22,6 +22,11 @@ WHITE_PAPER = 32
 _CLIPPED = 64
 _FLAT = 128
 
+# Those that `_ways` knows. Most declarations are of others, and are passed over unread.
+_PROPERTIES = b"""
+    background background-color background-image color display font font-size height left
+    max-height max-width opacity overflow text-indent top visibility width
+    """.split()
 _READABLE_PIXELS = 3
 _OFF_SCREEN_PIXELS = -999
 _FAINTEST_OPACITY = 0.05
@@ -34,6 +39,23 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
 
 def without_comments(css: str) -> str:
     return _COMMENT.sub("", css) if "*" in css else css
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _bucket(name: cython.p_const_char, size: cython.Py_ssize_t) -> cython.uchar:
+    """A hash of the property's name with which a declaration opens."""
+    bucket: cython.uint = 0
+    at: cython.Py_ssize_t = 0
+    while at < size and (97 <= name[at] | 32 <= 122 or name[at] == 45):
+        bucket = bucket * 31 + (name[at] | 32)
+        at += 1
+    return bucket % 251
+
+
+_matters = cython.declare(cython.uchar[256])
+for _name in _PROPERTIES:
+    _matters[_bucket(_name, len(_name))] = True
 
 
 def effect_of(style: str) -> int:
@@ -50,8 +72,7 @@ def effect_of(style: str) -> int:
         end = found - text if found else size
         while start < end and text[start] in b" \t\r\n\f":
             start += 1
-        # The first letters of the properties that matter.
-        if text[start] | 32 in b"bcdfhlmotvw":
+        if _matters[_bucket(text + start, end - start)]:
             later = _declared(text[start : min(end, start + _DECLARATION_BYTES)])
             ways = (later | later >> 8) & 0xFF & ~(effect >> 16)
             effect = effect & ~(ways * 0x101) | later & ways * 0x10101

@@ -63,7 +63,7 @@ class Scanner:
     With `spans`, it notes where each token comes from.
     """
 
-    _slots = cython.declare(cython.uint[2048])
+    _slots = cython.declare(cython.uint[2049])
     # An open hash table of positions in `_slots`, counted from 1.
     _seen = cython.declare(cython.ushort[8192])
     _used: cython.int
@@ -80,7 +80,7 @@ class Scanner:
         slots = np.empty(self._used, np.uint32)
         out = cython.declare(cython.uint[::1], slots)
         if self._used:
-            memcpy(cython.address(out[0]), self._slots, 4 * self._used)
+            memcpy(cython.address(out[0]), self._slots + 1, 4 * self._used)
         return slots
 
     def begin(self, source: str, rows: tuple[int, int]) -> None:
@@ -166,6 +166,7 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(check=False)
     def _add(
         self,
         token: cython.ulonglong,
@@ -179,17 +180,19 @@ class Scanner:
             (_mixed(token ^ self._salt) >> 32) * self._rows >> 32
         )
         place: cython.uint = slot & 8191
-        while self._seen[place]:
-            if self._slots[self._seen[place] - 1] == slot:
-                return 0
+        # Whether a token is new cannot be predicted, so nothing branches on it: an empty place
+        # leads to position 0, which matches.
+        self._slots[0] = slot
+        while self._slots[self._seen[place]] != slot:
             place = (place + 1) & 8191
+        new: cython.int = self._seen[place] == 0
         if self._used < _MOST:
-            self._slots[self._used] = slot
-            self._used += 1
-            self._seen[place] = self._used
-            if self._spans is not None:
+            self._slots[self._used + 1] = slot
+            self._used += new
+            self._seen[place] += new * self._used
+            if self._spans is not None and new:
                 self._note(text, start, end, readable)
-        return 1
+        return new
 
     @cython.cfunc
     def _note(self, text: str, start: int, end: int, readable: bool) -> None:

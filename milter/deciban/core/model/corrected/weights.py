@@ -11,11 +11,11 @@ from deciban.core.model.corrected.layout import FRAGMENT_ROWS, WORD_ROWS
 from deciban.core.model.table import Rows, Slots
 
 _Row = cython.struct(
-    correction=cython.float, squared_gradients=cython.float, spam=cython.uint, ham=cython.uint
+    correction=cython.float, squared_gradients=cython.float, spam=cython.int, ham=cython.int
 )
 
-_FIRST_WORD = cython.declare(cython.uint, WORD_ROWS[0])
-_FIRST_FRAGMENT = cython.declare(cython.uint, FRAGMENT_ROWS[0])
+_FIRST_WORD = cython.declare(cython.int, WORD_ROWS[0])
+_FIRST_FRAGMENT = cython.declare(cython.int, FRAGMENT_ROWS[0])
 
 # In lessons. So little that a token seen in one class alone weighs much: the vote is bounded.
 _SMOOTHING = cython.declare(cython.const[cython.double], 0.02)
@@ -25,9 +25,11 @@ _HEADER_SHARE = cython.declare(cython.const[cython.double], 0.35)
 _STEP = cython.declare(cython.const[cython.float], 16)
 _SETTLING = cython.declare(cython.const[cython.float], 400)
 _LEAST_SAY = cython.declare(cython.const[cython.float], 0.5)
-# By kind of token: header, word, fragment. Fragments overlap, so each says little that is new.
-_SAY = cython.declare(cython.float[3], [1, 3.5, 1])
-_STRENGTH = cython.declare(cython.float[3], [1.8, 1, 0.7])
+_ONE = cython.declare(cython.const[cython.float], 1)
+_WORD_SAY = cython.declare(cython.const[cython.float], 3.5)
+_HEADER_STRENGTH = cython.declare(cython.const[cython.float], 1.8)
+# Fragments overlap, so each says little that is new.
+_FRAGMENT_STRENGTH = cython.declare(cython.const[cython.float], 0.7)
 _MOST_MEMORISING = cython.declare(cython.const[cython.double], 400)
 
 
@@ -43,6 +45,21 @@ def _rough_log(x: cython.float) -> cython.float:
     ln2: cython.float = 0.693147
     fraction: cython.float = (bits & 0x7FFFFF) * unit
     return ln2 * ((bits - (127 << 23)) * unit + bend * (fraction - fraction * fraction))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _dot(left: cython.p_float, right: cython.p_float, count: cython.Py_ssize_t) -> cython.double:
+    """Adds in four lanes, as a processor can at once, and in the same order on every host."""
+    lanes = cython.declare(cython.float[4], [0, 0, 0, 0])
+    i: cython.Py_ssize_t
+    lane: cython.Py_ssize_t
+    for i in range(count >> 2):
+        for lane in range(4):
+            lanes[lane] += left[4 * i + lane] * right[4 * i + lane]
+    for i in range(count & ~3, count):
+        lanes[0] += left[i] * right[i]
+    return lanes[0] + lanes[1] + lanes[2] + lanes[3]
 
 
 @cython.final
@@ -61,7 +78,8 @@ class Weighing:
     log_odds = cython.declare(cython.double, visibility="readonly")
     _slots = cython.declare(cython.const[cython.uint][::1])
     _strengths = cython.declare(cython.float[2048])
-    _votes = cython.declare(cython.float[2048])
+    _bayes = cython.declare(cython.float[2048])
+    _says = cython.declare(cython.float[2048])
     _header_scale: cython.double
     _body_scale: cython.double
     _scale: cython.double
@@ -73,8 +91,8 @@ class Weighing:
         self._slots = slots
         self._count = min(len(slots), len(rows), 2048)
         row: cython.pointer[_Row] = _rows_of(rows)
-        own_spam: cython.uint = without is True
-        own_ham: cython.uint = without is False
+        own_spam: cython.int = without is True
+        own_ham: cython.int = without is False
         spam: float = max(lessons.spam - own_spam, 0)
         ham: float = max(lessons.ham - own_ham, 0)
         fewer: float = min(spam, ham)
@@ -86,46 +104,55 @@ class Weighing:
         per_spam: cython.float = 1 / spam
         per_ham: cython.float = 1 / ham
 
-        votes = cython.declare(cython.float[3], [0, 0, 0])
-        turnout = cython.declare(cython.float[3], [0, 0, 0])
-        corrections: cython.float = 0
-        squares: cython.float = 0
+        slot: cython.p_int = cython.cast(cython.p_int, cython.address(self._slots[0]))
+        bayes: cython.p_float = self._bayes
+        strengths: cython.p_float = self._strengths
+        says: cython.p_float = self._says
+        heard = cython.declare(cython.float[2048])
+        header_says = cython.declare(cython.float[2048])
+        corrections = cython.declare(cython.float[2048])
+        count: cython.Py_ssize_t = self._count
         i: cython.Py_ssize_t
-        for i in range(self._count):
-            in_spam: cython.uint = max(row[i].spam, own_spam) - own_spam
-            in_ham: cython.uint = max(row[i].ham, own_ham) - own_ham
-            bayes: cython.float = _rough_log(
+        # Without sums or branches, these loops take several tokens at a time.
+        for i in range(count):
+            in_spam: cython.int = max(row[i].spam - own_spam, 0)
+            in_ham: cython.int = max(row[i].ham - own_ham, 0)
+            corrections[i] = row[i].correction
+            bayes[i] = _rough_log(
                 (in_spam * per_spam + spam_floor) / (in_ham * per_ham + ham_floor)
             )
-            strength: cython.float = _LEAST_STRENGTH + fabsf(bayes)
-            kind: cython.int = (self._slots[i] >= _FIRST_WORD) + (self._slots[i] >= _FIRST_FRAGMENT)
-            say: cython.float = _SAY[kind] * (_LEAST_SAY + fabsf(bayes))
-            self._votes[i] = say * bayes
-            votes[kind] += say * bayes
-            turnout[kind] += say * strength
-            strength *= _STRENGTH[kind]
-            self._strengths[i] = strength
-            corrections += strength * row[i].correction
-            squares += strength * strength
+        for i in range(count):
+            in_header: cython.float = slot[i] < _FIRST_WORD
+            is_fragment: cython.float = slot[i] >= _FIRST_FRAGMENT
+            is_word: cython.float = _ONE - in_header - is_fragment
+            heard[i] = _LEAST_STRENGTH + fabsf(bayes[i])
+            says[i] = (in_header + is_word * _WORD_SAY + is_fragment) * (_LEAST_SAY + fabsf(bayes[i]))
+            header_says[i] = in_header * says[i]
+            strengths[i] = heard[i] * (
+                in_header * _HEADER_STRENGTH + is_word + is_fragment * _FRAGMENT_STRENGTH
+            )
 
         # The header has a share of its own, which no length of text can drown.
-        header: float = turnout[0]
-        body: float = turnout[1] + turnout[2]
+        header: float = _dot(header_says, heard, count)
+        body: float = _dot(says, heard, count) - header
+        header_votes: float = _dot(header_says, bayes, count)
+        body_votes: float = _dot(says, bayes, count) - header_votes
         header_share: float = _HEADER_SHARE * header / (header + 30)
         # A longer message says somewhat more, and a few lessons say little.
         reach: float = _UNANIMOUS_VOTE * fewer / (fewer + 2.5)
         length: float = exp(0.12 * log((header + body + 30) / 4500))
         self._body_scale = reach * length * (1 - header_share) / (body + 30)
         self._header_scale = reach * _HEADER_SHARE / (header + 30)
-        self._scale = 0.5 * exp(-0.4 * log(squares + 100))
-        self.vote = votes[0] * self._header_scale + (votes[1] + votes[2]) * self._body_scale
-        self.log_odds = self.vote + corrections * self._scale
+        self._scale = 0.5 * exp(-0.4 * log(_dot(strengths, strengths, count) + 100))
+        self.vote = header_votes * self._header_scale + body_votes * self._body_scale
+        self.log_odds = self.vote + _dot(strengths, corrections, count) * self._scale
 
     def shares(self, rows: Rows) -> list[float]:
         """What each token adds to `log_odds`."""
         row: cython.pointer[_Row] = _rows_of(rows)
         return [
-            self._votes[i]
+            self._says[i]
+            * self._bayes[i]
             * (self._header_scale if self._slots[i] < _FIRST_WORD else self._body_scale)
             + self._strengths[i] * row[i].correction * self._scale
             for i in range(self._count)
