@@ -25,7 +25,8 @@ def pss_megabytes(server):
 
 
 def written_bytes(server):
-    return sum(process.io_counters().write_bytes for process in server.processes())
+    """As given to write calls. `write_bytes` counts a whole folio, up to 2 MB, for one page."""
+    return sum(process.io_counters().write_chars for process in server.processes())
 
 
 def settle(*servers):

@@ -1,5 +1,7 @@
 """Where the daemon's sockets are, as the daemon and its clients both name them."""
 
+import socket
+
 from deciban.errors import ConfigError
 
 DEFAULT_CONTROL = "/run/deciban/control.sock"
@@ -10,6 +12,12 @@ HEALTH_QUEUE_ID = "HEALTH"
 
 Address = str | tuple[str, int]
 """The path of a Unix socket, or a host and port."""
+
+
+def family_of(address: Address) -> socket.AddressFamily:
+    if isinstance(address, str):
+        return socket.AF_UNIX
+    return socket.AF_INET6 if ":" in address[0] else socket.AF_INET
 
 
 def host_and_port(text: str) -> tuple[str, int]:

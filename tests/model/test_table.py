@@ -20,7 +20,8 @@ def test_a_worker_and_a_restarted_trainer_see_every_write(tmp_path, monkeypatch)
     writer, live = TableWriter(database, "test", 1, None), LiveModel(tmp_path, RowsAsEvidence())
     everything, editions = np.arange(table.size, dtype=np.uint32), set()
     for step in range(120):
-        slots = chance.integers(table.size, size=chance.choice([0, 1, 50, 5000, 60_000]))
+        count = chance.choice([0, 1, 50, 5000, 60_000])
+        slots = chance.integers(table.size, size=count, dtype=np.uint32)
         table.rows[slots] = chance.integers(1 << 32, size=(len(slots), 4))
         table.touch(slots)
         with database.begin(write=True) as txn:

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
-from deciban.addresses import Address
+from deciban.addresses import Address, family_of
 from deciban.errors import UnreachableError
 
 OUTSIDE_CLIENT = "192.0.2.1"
@@ -104,15 +104,16 @@ class Mta:
     """One connection, which like an SMTP session may carry many messages."""
 
     def __init__(self, address: Address, timeout: float = 30) -> None:
+        self.socket = socket.socket(family_of(address))
         try:
-            if isinstance(address, str):
-                self.socket = socket.socket(socket.AF_UNIX)
-                self.socket.connect(address)
+            # A Unix socket with a timeout would not wait for room in the listener's queue.
+            if not isinstance(address, str):
                 self.socket.settimeout(timeout)
-            else:
-                self.socket = socket.create_connection(address, timeout)
                 self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self.socket.connect(address)
+            self.socket.settimeout(timeout)
         except OSError as error:
+            self.socket.close()
             place = address if isinstance(address, str) else "{}:{}".format(*address)
             raise UnreachableError(
                 f"cannot reach the milter at {place}: {error.strerror or error}"

@@ -16,7 +16,7 @@ _LARGEST_SCORE = 99999.9
 
 def shown(db: float) -> float:
     """The score as headers give it. Thresholds apply to this, so a header never belies itself."""
-    # Ten times faster than round(db, 1), which prints the number and reads it back.
+    # Much faster than round(db, 1), which prints the number and reads it back.
     return round(10 * max(-_LARGEST_SCORE, min(_LARGEST_SCORE, db))) / 10
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from deciban.addresses import Address
+from deciban.addresses import Address, family_of
 from deciban.errors import ConfigError
 
 # The children of a daemon that was just killed take a moment to go.
@@ -70,8 +70,7 @@ def listening(
 
 
 def _tcp(address: tuple[str, int]) -> socket.socket:
-    family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
-    listener = socket.create_server(address, family=family, backlog=socket.SOMAXCONN)
+    listener = socket.create_server(address, family=family_of(address), backlog=socket.SOMAXCONN)
     # Else the verdict waits 40 ms for the MTA to acknowledge the headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -21,6 +21,10 @@ _IDLE_SECONDS = 2
 def run_worker(
     orders: Orders, settings: Settings, own: board.Row, trainer: board.Row, listener: socket.socket
 ) -> None:
+    # libmilter hands each connection from thread to thread. Under this policy a thread that is
+    # woken lets the one that woke it finish, which saves a twentieth of a message's time.
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     scorer = Scorer(settings, own, trainer)
     callbacks = Callbacks(scorer, listener)
     # libmilter stops dead at any signal that it gets. The kernel prefers the main thread, so

@@ -25,7 +25,7 @@ from deciban.store.notes import Notes, read_notes, write_notes
 from deciban.store.table import TableWriter, load_table, read_head
 
 # Events that keep coming share one sync to disk, for this long at most.
-_LONGEST_BATCH_SECONDS = 0.4
+_LONGEST_BATCH_SECONDS = 0.7
 # A request takes this many turns of the event loop to get from the socket to `apply`.
 _QUIET_TURNS = 3
 

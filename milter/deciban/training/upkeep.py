@@ -66,6 +66,9 @@ class Upkeep:
 
     async def _tidy(self) -> None:
         try:
+            # An open batch is left to fill, since an import pays for each commit with a new table.
+            if self._trainer.committed:
+                await asyncio.shield(self._trainer.committed)
             self._trainer.release_memory()
         except DecibanError:
             return  # The batch that failed has told its clients.

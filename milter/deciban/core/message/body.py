@@ -2,6 +2,9 @@
 """The head and the tail of a body of any size."""
 
 from collections import deque
+from typing import Any
+
+import cython
 
 from deciban.core.message.lines import normalise
 
@@ -14,17 +17,23 @@ _RAW_TAIL_BYTES = 2 * TAIL_BYTES
 _LONGEST_LINE = 1000
 
 
+@cython.final
+@cython.cclass
 class Body:
     """The tail is kept so that a huge attachment or comment hides nothing that follows it."""
 
-    __slots__ = ("_head", "_kept", "_room", "_tail", "_tail_size")
+    _head: list[bytes | memoryview]
+    _room: cython.Py_ssize_t
+    _tail: Any
+    _tail_size: cython.Py_ssize_t
+    _kept: bytes | None
 
     def __init__(self) -> None:
-        self._head: list[bytes | memoryview] = []
+        self._head = []
         self._room = _RAW_HEAD_BYTES
-        self._tail: deque[bytes | memoryview] | None = None
+        self._tail = None
         self._tail_size = 0
-        self._kept: bytes | None = None
+        self._kept = None
 
     def add(self, chunk: bytes | memoryview) -> None:
         if self._tail is None:

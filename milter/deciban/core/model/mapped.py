@@ -19,11 +19,18 @@ MAX_PATCHES = 2048
 _EMPTY_CHUNK = np.zeros((CHUNK_ROWS, ROW_WORDS), np.uint32)
 
 
+@cython.final
+@cython.cclass
 class MappedTable:
     """Holds bare addresses: the caller sees to it that the rows are in place at each `gather`.
 
     A row's place is the number of its chunk or patch, and its position there.
     """
+
+    size = cython.declare(cython.uint, visibility="readonly")
+    _pieces: cython.uint
+    _addresses = cython.declare(cython.size_t[::1])
+    _places = cython.declare(cython.uint[::1])
 
     def __init__(self, size: int, chunks: Iterable[tuple[int, Rows]]) -> None:
         self.size = size
@@ -37,19 +44,18 @@ class MappedTable:
     def patch(self, slots: Slots, rows: Rows) -> None:
         self._addresses[self._pieces] = rows.ctypes.data
         changed = cython.declare(cython.const[cython.uint][::1], slots)
-        places = cython.declare(cython.uint[::1], self._places)
         first: cython.uint = self._pieces << _CHUNK_BITS
         mask: cython.uint = self.size - 1
         i: cython.Py_ssize_t
         for i in range(changed.shape[0]):
-            places[changed[i] & mask] = first + i
+            self._places[changed[i] & mask] = first + i
         self._pieces += 1
 
     def gather(self, slots: Slots) -> Rows:
         rows = np.empty((len(slots), ROW_WORDS), np.uint32)
         wanted = cython.declare(cython.const[cython.uint][::1], slots)
-        addresses = cython.declare(cython.size_t[::1], self._addresses)
-        places = cython.declare(cython.uint[::1], self._places)
+        addresses: cython.p_size_t = cython.address(self._addresses[0])
+        places: cython.p_uint = cython.address(self._places[0])
         out = cython.declare(cython.uint[:, ::1], rows)
         mask: cython.uint = self.size - 1
         i: cython.Py_ssize_t

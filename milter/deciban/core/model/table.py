@@ -1,8 +1,11 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False
 """The token table: rows of four 32-bit words, whose meaning is the model's own."""
 
 from typing import Protocol
 
+import cython
 import numpy as np
+from cython.cimports.libc.string import memcpy
 from numpy.typing import NDArray
 
 Slots = NDArray[np.uint32]
@@ -27,22 +30,45 @@ class TableView(Protocol):
         """A copy of these rows, in this order."""
 
 
+@cython.final
+@cython.cclass
 class Table:
     """The trainer's table. A learner writes `rows` directly and reports where with `touch`."""
 
+    size = cython.declare(cython.uint, visibility="readonly")
+    rows = cython.declare(object, visibility="readonly")
+    _words = cython.declare(cython.uint[:, ::1])
+    _touched = cython.declare(cython.uchar[::1])
+
     def __init__(self, size: int) -> None:
         self.size = size
-        self.rows: Rows = np.zeros((size, ROW_WORDS), np.uint32)
-        self._touched = np.zeros(size, np.bool_)
+        self.rows = self._words = np.zeros((size, ROW_WORDS), np.uint32)
+        self._touched = np.zeros(size, np.uint8)
 
     def gather(self, slots: Slots) -> Rows:
-        return self.rows.take(slots, axis=0)
+        """Faster than NumPy's `take`, whose checks keep cache misses from overlapping."""
+        rows = np.empty((len(slots), ROW_WORDS), np.uint32)
+        wanted = cython.declare(cython.const[cython.uint][::1], slots)
+        out = cython.declare(cython.uint[:, ::1], rows)
+        source: cython.p_uint = cython.address(self._words[0, 0])
+        target: cython.p_uint = cython.address(out[0, 0])
+        mask: cython.size_t = self.size - 1
+        i: cython.Py_ssize_t
+        for i in range(wanted.shape[0]):
+            memcpy(target + 4 * i, source + 4 * (wanted[i] & mask), 16)
+        return rows
 
     def touch(self, slots: Slots) -> None:
-        self._touched[slots] = True
+        changed = cython.declare(cython.const[cython.uint][::1], slots)
+        touched: cython.p_uchar = cython.address(self._touched[0])
+        mask: cython.uint = self.size - 1
+        i: cython.Py_ssize_t
+        for i in range(changed.shape[0]):
+            touched[changed[i] & mask] = True
 
     def take_touched(self) -> Slots:
         """The slots written since the last call, in order."""
-        slots = np.flatnonzero(self._touched)
-        self._touched[slots] = False
+        touched = np.asarray(self._touched).view(np.bool_)
+        slots = np.flatnonzero(touched)
+        touched[slots] = False
         return slots.astype(np.uint32)

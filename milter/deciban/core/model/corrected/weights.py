@@ -126,7 +126,9 @@ class Weighing:
             is_fragment: cython.float = slot[i] >= _FIRST_FRAGMENT
             is_word: cython.float = _ONE - in_header - is_fragment
             heard[i] = _LEAST_STRENGTH + fabsf(bayes[i])
-            says[i] = (in_header + is_word * _WORD_SAY + is_fragment) * (_LEAST_SAY + fabsf(bayes[i]))
+            says[i] = (in_header + is_word * _WORD_SAY + is_fragment) * (
+                _LEAST_SAY + fabsf(bayes[i])
+            )
             header_says[i] = in_header * says[i]
             strengths[i] = heard[i] * (
                 in_header * _HEADER_STRENGTH + is_word + is_fragment * _FRAGMENT_STRENGTH
