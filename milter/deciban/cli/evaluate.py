@@ -101,7 +101,9 @@ def _check(arguments: Namespace) -> None:
     if arguments.report and _kind(arguments.report) not in _REPORT_KINDS:
         raise UsageError(f"a report's name must end in .{', .'.join(_REPORT_KINDS)}")
     if arguments.report and not find_spec("matplotlib"):
-        raise DecibanError("--report needs Matplotlib; install deciban with its extra, [report]")
+        raise DecibanError(
+            '--report needs Matplotlib; run scripts/setup --dev, or pip install ".[report]"'
+        )
 
 
 def _letters(arguments: Namespace, model: Model) -> Iterable[Letter]:
