@@ -42,6 +42,14 @@ def test_settings():
     assert prior_db("traffic", 10, 0, traffic) == prior_db("training", 10, 0, traffic) == 0
 
 
+def test_a_high_fixed_prior_waits_for_the_first_ham(start):
+    daemon = start(prior=0.9)
+    daemon.learn_all(("spam", letter("spam", number)) for number in range(30))
+    assert "X-Spam-Flag" not in daemon.probe(letter("ham", 0))
+    daemon.learn("ham", letter("ham", 1))
+    assert daemon.status()["prior_db"] == pytest.approx(decibels(0.9))
+
+
 def test_the_daemon_follows_its_traffic_and_remembers_it(start):
     daemon = start(prior="traffic")
     daemon.learn_all(lessons(40))

@@ -61,7 +61,8 @@ class Traffic(Struct):
 def prior_db(setting: PriorSetting, spam: int, ham: int, traffic: Traffic) -> float:
     """The prior, given how many lessons of each class there are."""
     if not isinstance(setting, str):
-        return decibels(setting)
+        # With spam alone taught, all mail looks like spam, and a push would flag it.
+        return decibels(min(setting, 0.5) if spam and not ham else setting)
     if setting == "traffic":
         return traffic.prior_db if can_judge_traffic(spam, ham) else 0.0
     return decibels(spam / (spam + ham)) if spam and ham else 0.0
