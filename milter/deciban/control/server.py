@@ -1,6 +1,7 @@
 """Accepts clients of the control socket, and runs their commands in turn."""
 
 import asyncio
+import os
 import socket
 from contextlib import suppress
 
@@ -61,3 +62,6 @@ class ControlServer:
                 await connection.reply(refusal(error))
             # A client with many requests queued takes no more turns than any other.
             await asyncio.sleep(0)
+            if self._trainer.committed:
+                # During an import, a worker that waits for this processor gets it between lessons.
+                os.sched_yield()

@@ -64,8 +64,8 @@ class TableWriter:
         self._model, self._version = model, version
         self._stored = stored
 
-    def write(self, txn: Transaction, table: Table, summary: Summary) -> None:
-        """Stores what changed since the last write: all of it, if this is another table."""
+    def write(self, txn: Transaction, table: Table, summary: Summary) -> bool:
+        """Stores what changed since the last write. True if that took a new edition."""
         head = read_head(txn)
         slots = table.take_touched()
         starts = range(0, len(slots), CHUNK_ROWS)
@@ -84,9 +84,10 @@ class TableWriter:
             self._write_chunks(txn, table)
             edition += head.edition if head else 0
         numbers = [float(number) for number in summary]
-        head = Head(self._model, self._version, table.size, numbers, edition, patches, rows)
-        txn.put(_HEAD_KEY, msgspec.msgpack.encode(head))
+        new = Head(self._model, self._version, table.size, numbers, edition, patches, rows)
+        txn.put(_HEAD_KEY, msgspec.msgpack.encode(new))
         self._stored = table
+        return not head or head.edition != edition
 
     def _write_patch(self, txn: Transaction, number: int, table: Table, slots: Slots) -> None:
         # LMDB gives a value of a page or more its own pages, and never moves them.

@@ -127,7 +127,7 @@ class Trainer:
             return
         with self.all_or_nothing() as txn:
             learner = self.classifier.learner
-            self._table_writer.write(txn, learner.table, learner.summary())
+            new_edition = self._table_writer.write(txn, learner.table, learner.summary())
             self.notes.traffic = self.traffic
             write_notes(txn, self.notes)
             txn.commit()
@@ -136,6 +136,8 @@ class Trainer:
         self._txn = self.committed = None
         if proves_disk:
             self.failure = None
+        if new_edition:
+            self.release_memory()
 
     def release_memory(self) -> None:
         self.commit()
