@@ -38,6 +38,8 @@ def measure(bench):
             # By the last, no other daemon is left to take a share of its libraries' pages.
             most = 200 if daemon is list(daemons.values())[-1] else None
             yield figure("Memory (PSS), MB", column, pss_megabytes(daemon), "{:.0f}", most=most)
+            private = pss_megabytes(daemon, "Pss_Anon")
+            yield figure("of which not mapped files, MB", column, private, "{:.0f}")
             yield figure("Database, MB", column, daemon.status()["database_bytes"] / 1e6, "{:,.0f}")
             yield figure("Rebuild, s", column, seconds(daemon.must, "REBUILD"), "{:.1f}")
             settle(daemon)

@@ -49,6 +49,7 @@ def measure(bench):
 def _sample(daemon):
     return {
         "Memory (PSS), MB": pss_megabytes(daemon),
+        "of which not mapped files, MB": pss_megabytes(daemon, "Pss_Anon"),
         "Open descriptors": sum(process.num_fds() for process in daemon.processes()),
         "Database, MB": daemon.status()["database_bytes"] / 1e6,
     }

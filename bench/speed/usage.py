@@ -1,7 +1,9 @@
 """What a server costs, summed over its processes and their threads."""
 
+import re
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -20,8 +22,10 @@ def cpu_seconds(server):
     return total
 
 
-def pss_megabytes(server):
-    return sum(process.memory_full_info().pss for process in server.processes()) / 1e6
+def pss_megabytes(server, field="Pss"):
+    """`Pss_Anon` leaves out mapped files, whose pages the kernel can take back."""
+    totals = (Path(f"/proc/{each.pid}/smaps_rollup").read_text() for each in server.processes())
+    return sum(int(re.search(rf"{field}: *(\d+)", text)[1]) for text in totals) * 1024 / 1e6
 
 
 def written_bytes(server):
