@@ -51,7 +51,6 @@ class Contest:
     def __init__(self, bench, name):
         self.name = name
         self.mail = Mail(name, bench.new_folder(), bench.share)
-        self.training_seconds = {}
         self._bench = bench
 
     def train_deciban(self, daemon):
@@ -66,25 +65,26 @@ class Contest:
         assert rspamd.statistics()["learned"] > len(self.mail.lessons) / 2, "rspamd learned little"
         return spent
 
+    def train_bogofilter(self, bogofilter):
+        maildirs = self.mail.maildirs.items()
+        return sum(seconds(bogofilter.learn, label, files(each)) for label, each in maildirs)
+
     @cached_property
     def deciban(self):
         daemon = self._bench.stack.enter_context(self._bench.daemon())
-        self.training_seconds["deciban"] = self.train_deciban(daemon)
+        self.train_deciban(daemon)
         return daemon
 
     @cached_property
     def rspamd(self):
         rspamd = self._bench.stack.enter_context(Rspamd(self._bench.new_folder()))
-        self.training_seconds["rspamd"] = self.train_rspamd(rspamd)
+        self.train_rspamd(rspamd)
         return rspamd
 
     @cached_property
     def bogofilter(self):
         bogofilter = Bogofilter(self._bench.new_folder())
-        self.training_seconds["bogofilter"] = sum(
-            seconds(bogofilter.learn, label, files(maildir))
-            for label, maildir in self.mail.maildirs.items()
-        )
+        self.train_bogofilter(bogofilter)
         return bogofilter
 
 
