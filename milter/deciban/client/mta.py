@@ -104,8 +104,8 @@ class Mta:
     """One connection, which like an SMTP session may carry many messages."""
 
     def __init__(self, address: Address, timeout: float = 30) -> None:
-        self.socket = socket.socket(family_of(address))
         try:
+            self.socket = socket.socket(family_of(address))
             # A Unix socket with a timeout would not wait for room in the listener's queue.
             if not isinstance(address, str):
                 self.socket.settimeout(timeout)
@@ -113,7 +113,6 @@ class Mta:
             self.socket.connect(address)
             self.socket.settimeout(timeout)
         except OSError as error:
-            self.socket.close()
             place = address if isinstance(address, str) else "{}:{}".format(*address)
             raise UnreachableError(
                 f"cannot reach the milter at {place}: {error.strerror or error}"
