@@ -166,7 +166,6 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
-    @cython.exceptval(check=False)
     def _add(
         self,
         token: cython.ulonglong,
@@ -191,10 +190,5 @@ class Scanner:
             self._used += new
             self._seen[place] += new * self._used
             if self._spans is not None and new:
-                self._note(text, start, end, readable)
+                self._spans.append((self._source, text, start, end, readable))
         return new
-
-    @cython.cfunc
-    def _note(self, text: str, start: int, end: int, readable: bool) -> None:
-        """Apart, so that `_add` is small enough to be inlined."""
-        self._spans.append((self._source, text, start, end, readable))
