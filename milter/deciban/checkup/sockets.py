@@ -5,7 +5,7 @@ import os
 import pwd
 import socket
 
-from deciban.addresses import Address
+from deciban.addresses import Address, family_of
 
 
 def leads_to(named: Address, listener: Address) -> bool:
@@ -27,7 +27,7 @@ def _addresses(host: str) -> set[str]:
 
 def _is_this_host(address: str) -> bool:
     try:
-        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as trial:
+        with socket.socket(family_of((address, 0))) as trial:
             trial.bind((address, 0))
     except OSError:
         return False

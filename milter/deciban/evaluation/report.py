@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT
 from deciban.core.policy import Policy
 from deciban.evaluation.results import Results, headline
 from deciban.evaluation.statistics import Labels, Numbers, area_above_roc, counts_by_score
@@ -76,7 +77,7 @@ def _reliability(axes: Axes, results: Results) -> None:
     foretold_db, found_db = (
         10 * np.log10((n + 0.5) / (messages - n + 0.5)) for n in (expected, found)
     )
-    margin_db = 1.96 * 10 / np.log(10) * np.sqrt(1 / (found + 0.5) + 1 / (messages - found + 0.5))
+    margin_db = 1.96 * DECIBELS_PER_NAT * np.sqrt(1 / (found + 0.5) + 1 / (messages - found + 0.5))
     axes.axline((0, 0), slope=1, color=_GUIDE, linestyle=":", label="ideal")
     axes.errorbar(foretold_db, found_db, margin_db, fmt="o", color=_HAM, label="with 95% interval")
     axes.set(title="Reliability", xlabel="Odds of spam foretold, dB", ylabel="Odds found, dB")

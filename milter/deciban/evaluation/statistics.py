@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT
+
 Labels = NDArray[np.bool_]
 """True for spam."""
 Numbers = NDArray[np.float64]
 
 _RESAMPLES = 1000
 _BAND_EDGES_DB = (-np.inf, -30, -20, -10, -5, 0, 5, 10, 20, 30, np.inf)
-_NATS_PER_DECIBEL = np.log(10) / 10
 
 
 class Band(NamedTuple):
@@ -54,7 +55,7 @@ def _area(ham: NDArray[np.number], spam: NDArray[np.number]) -> float:
 
 
 def chance_of_spam(scores: Numbers) -> Numbers:
-    return 0.5 + 0.5 * np.tanh(scores * _NATS_PER_DECIBEL / 2)  # type: ignore[no-any-return]
+    return 0.5 + 0.5 * np.tanh(scores / DECIBELS_PER_NAT / 2)
 
 
 def calibration(spam: Labels, scores: Numbers) -> list[Band]:
@@ -83,6 +84,6 @@ def logistic_fit(spam: Labels, scores: Numbers) -> tuple[float, float] | None:
     fit = np.zeros(2)
     for _ in range(50):
         chances = chance_of_spam(inputs @ fit)
-        curvature = (inputs.T * (chances * (1 - chances))) @ inputs * _NATS_PER_DECIBEL
+        curvature = (inputs.T * (chances * (1 - chances))) @ inputs / DECIBELS_PER_NAT
         fit += np.linalg.lstsq(curvature, inputs.T @ (spam - chances))[0]
     return float(fit[0]), float(fit[1])
