@@ -60,6 +60,7 @@ def decode_text(data: bytes, charset: str) -> str:
     name = webencodings.LABELS.get(charset, "")
     if name in ("", "replacement") or "ascii" in charset:
         return data.decode(detect(data).codec or "utf-8", "replace")
+    # The library's Python frame would make each milter connection map and unmap a stack.
     if name == "utf-8" and data < _LOWEST_BYTE_ORDER_MARK:
         return data.decode(errors="replace")
     return webencodings.decode(data, name)[0]  # type: ignore[no-any-return]

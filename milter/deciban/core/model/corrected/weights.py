@@ -25,6 +25,7 @@ _HEADER_SHARE = cython.declare(cython.const[cython.double], 0.35)
 _STEP = cython.declare(cython.const[cython.float], 16)
 _SETTLING = cython.declare(cython.const[cython.float], 400)
 _LEAST_SAY = cython.declare(cython.const[cython.float], 0.5)
+# A bare 1 would be a double, and halve the tokens that a loop takes at a time.
 _ONE = cython.declare(cython.const[cython.float], 1)
 _WORD_SAY = cython.declare(cython.const[cython.float], 3.5)
 _HEADER_STRENGTH = cython.declare(cython.const[cython.float], 1.8)
