@@ -14,7 +14,7 @@ from deciban.errors import ConfigError
 DEFAULT_STATE_DIR = "/var/lib/deciban"
 
 NEED_RESTART = (
-    *("state_dir", "milter", "milter_group", "control", "metrics", "workers", "model"),
+    *("state_dir", "milter", "milter_group", "spamd", "control", "metrics", "workers", "model"),
     *("redis", "redis_password_file", "redis_stream", "redis_max_entries"),
 )
 
@@ -27,12 +27,14 @@ class Settings(Struct, frozen=True):
     state_dir: Annotated[str, Meta(min_length=1)] = DEFAULT_STATE_DIR
     milter: str = DEFAULT_MILTER
     milter_group: str = ""
+    spamd: str = "off"
     control: str = ""
     metrics: str = "127.0.0.1:9894"
     workers: Annotated[int, Meta(ge=1, le=64)] = 2
     admin_group: str = "deciban-admin"
     trainer_group: str = "deciban-train"
     user_lessons_per_day: Positive = 500
+    account_lessons_per_day: Positive = 10_000
     model: Literal["corrected", "bayes"] = "corrected"
     prior: PriorSetting = "traffic"
     unsure_db: Decibels = -5.0
@@ -41,12 +43,18 @@ class Settings(Struct, frozen=True):
     reject_db: Decibels | Literal["off"] = "off"
     header_prefix: Annotated[str, Meta(pattern=r"\A[A-Za-z][A-Za-z0-9-]{0,60}-\Z")] = "X-Spam-"
     trusted_networks: tuple[str, ...] = ("127.0.0.0/8", "::1/128")
+    relay_networks: tuple[str, ...] = ()
+    authserv_ids: tuple[str, ...] = ()
+    learn_from_replies: bool = True
+    history_days: Duration = 7
+    history_mb: Positive = 1000
     max_lessons: Annotated[int, Meta(ge=2)] = 200_000
     max_lesson_days: Duration = 0
     keep_recent_hours: Duration = 0
     keep_recent_mb: Positive = 1000
     compact_hours: Duration = 24
     keep_backups: Positive = 7
+    keep_backup_days: Duration = 30
     redis: str = ""
     redis_password_file: str = ""
     redis_stream: Annotated[str, Meta(min_length=1)] = "deciban"
