@@ -66,3 +66,12 @@ def test_25_megabytes_take_little_memory(kind):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4_000_000
+
+
+def test_no_flood_takes_the_room_of_trace_headers():
+    flood = b"".join(b"X-Junk-%d: %b\n" % (number, b"x" * 100) for number in range(1000))
+    hops = b"".join(b"Received: hop %d\n" % number for number in range(20))
+    intake = take(flood + hops + b"Authentication-Results: mx;\n spf=pass\n\nHello")
+    assert intake.values("received") == [b" hop %d" % number for number in range(12)]
+    assert intake.values("return-path") == []
+    assert intake.message().header("authentication-results") == "mx; spf=pass"

@@ -27,10 +27,21 @@ RESERVED_HEADERS = frozenset(
     mime-version content-type content-transfer-encoding content-disposition content-language
     user-agent x-mailer x-mimeole x-priority x-msmail-priority importance precedence
     auto-submitted errors-to disposition-notification-to thread-topic
-    list-id list-post list-unsubscribe list-unsubscribe-post
+    list-id list-post list-unsubscribe list-unsubscribe-post x-auto-response-suppress
     """.split()  # noqa: SIM905
 )
 """Each has room of its own, which no flood of other headers can take."""
+
+TRACE_HEADERS = {
+    "received": 12,
+    "authentication-results": 8,
+    "return-path": 4,
+    "delivered-to": 4,
+    "x-original-to": 4,
+}
+"""What mail servers add, and how many of each, from the top, have room of their own."""
+
+_ROOM = dict.fromkeys(RESERVED_HEADERS, VALUES_PER_RESERVED_NAME) | TRACE_HEADERS
 
 # Part of the stored format. MTAs add From, Date and Message-ID where they are missing.
 _IDENTITY_HEADERS = ("subject", "to", "cc", "reply-to", "in-reply-to")
@@ -62,8 +73,9 @@ class Intake:
         name = name.lower()
         value = capped(value)
         values = self._headers.get(name)
-        if name in RESERVED_HEADERS:
-            if values is not None and len(values) >= VALUES_PER_RESERVED_NAME:
+        room = _ROOM.get(name)
+        if room is not None:
+            if values is not None and len(values) >= room:
                 return
         else:
             size: cython.Py_ssize_t = len(name) + len(value) + _HEADER_OVERHEAD
@@ -100,6 +112,12 @@ class Intake:
             self._unread = raw[start : start + HEADER_BYTES + LOOKAHEAD].rstrip(b"\n") + raw[-1:]
         else:
             self._unread = raw[start:]
+
+    def values(self, name: str) -> list[bytes]:
+        """The values of one header as they came, folded and undecoded, the topmost first."""
+        if self._unread:
+            self._read(more=False)
+        return self._headers.get(name) or []
 
     def message(self, only: frozenset[str] | None = None) -> Message:
         """With `only`, leaves out the other headers: scoring need not decode what it ignores."""
