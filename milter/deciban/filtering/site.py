@@ -1,6 +1,6 @@
 """The settings in the form that each SMTP session wants them."""
 
-from deciban.filtering.networks import Networks
+from deciban.core.envelope.networks import Networks
 from deciban.settings import Settings
 
 
