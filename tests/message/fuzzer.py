@@ -13,10 +13,12 @@ from pathlib import Path
 
 import pytest
 
-from deciban.core.classifier import Classifier, Example
+from deciban.core.classifier import Classifier
+from deciban.core.delivery import Delivery
 from deciban.core.model.registry import MODELS
 from support import fuzz
 from support.corpora import corpus, stream
+from support.learning import evidence_of, lesson
 
 ADDRESS_SPACE_BYTES = 2 << 30
 HANG_SECONDS = 20
@@ -51,10 +53,10 @@ def main():
         began = time.thread_time()
         message = fuzz.check(raw)
         for classifier in classifiers:
-            features = classifier.model.features(message)
-            assert math.isfinite(classifier.evidence(features))
+            features = classifier.model.features(Delivery(message))
+            assert math.isfinite(evidence_of(classifier, features))
             if count % 100 == 0:
-                classifier.change(count.to_bytes(16), None, Example(features, count % 200 == 0))
+                classifier.change(None, lesson(features, count % 200 == 0, count.to_bytes(16)))
         slowest = max(slowest, time.thread_time() - began)
         if slowest > CPU_SECONDS_A_MESSAGE:
             sys.exit(f"A message took {slowest:.1f} s.")

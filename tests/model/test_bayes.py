@@ -3,24 +3,26 @@ import random
 
 import pytest
 
-from deciban.core.classifier import Classifier, Example
+from deciban.core.classifier import Classifier
+from deciban.core.delivery import Delivery
 from deciban.core.message.intake import take
 from deciban.core.model.bayes import Bayes
 from deciban.core.model.prior import decibels
+from support.learning import evidence_of, lesson
 
 HAM = ["brown fox quick", "rabbit run run run"]
 SPAM = ["quick rabbit run run", "rabbit rest"]
 
 
 def features(text):
-    return Bayes().features(take(b"\n" + text.encode()).message())
+    return Bayes().features(Delivery(take(b"\n" + text.encode()).message()))
 
 
 def taught(ham, spam):
     classifier = Classifier(Bayes())
     for is_spam, texts in ((False, ham), (True, spam)):
         for text in texts:
-            classifier.change(b"", None, Example(features(text), is_spam))
+            classifier.change(None, lesson(features(text), is_spam))
     return classifier
 
 
@@ -57,9 +59,9 @@ def test_agrees_with_the_formula_after_learning_and_unlearning(seed):
     ham, spam, extra = (texts(chance, chance.randint(1, 15), 40) for _ in range(3))
     classifier = taught(ham, spam + extra)
     for text in extra:
-        classifier.change(b"", Example(features(text), True), None)
+        classifier.change(lesson(features(text), True), None)
     for text in texts(chance, 5, 50):
-        assert classifier.evidence(features(text)) == pytest.approx(formula(ham, spam, text))
+        assert evidence_of(classifier, features(text)) == pytest.approx(formula(ham, spam, text))
 
 
 def test_agrees_with_the_formula_after_the_table_has_grown(start):
@@ -76,12 +78,16 @@ def test_agrees_with_the_formula_after_the_table_has_grown(start):
 
 
 def test_one_class_alone_is_no_evidence():
-    assert taught([], SPAM).evidence(features("rabbit rest")) == 0
+    assert evidence_of(taught([], SPAM), features("rabbit rest")) == 0
 
 
 def test_scripts_without_spaces():
     classifier = taught(["明天下午开会讨论预算"], ["恭喜您中奖了请点击领取"])
-    assert classifier.evidence(features("您中奖了")) > 0 > classifier.evidence(features("下午开会"))
+    assert (
+        evidence_of(classifier, features("您中奖了"))
+        > 0
+        > evidence_of(classifier, features("下午开会"))
+    )
 
 
 @pytest.mark.parametrize("share", [0.05, 0.3, 0.5, 0.9])

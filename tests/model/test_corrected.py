@@ -4,30 +4,32 @@ import random
 import numpy as np
 import pytest
 
-from deciban.core.classifier import Classifier, Example
+from deciban.core.classifier import Classifier
+from deciban.core.delivery import Delivery
 from deciban.core.message.intake import RESERVED_HEADERS, take
 from deciban.core.model.corrected import arithmetic
 from deciban.core.model.registry import MODELS
 from support import trials
 from support.disguises import TRICKS, Draft, near_copy
+from support.learning import evidence_of, lesson
 from support.letters import UNSEEN, lessons, letter
 
 MODEL = MODELS["corrected"]
 
 
 def features(raw):
-    return MODEL.features(take(raw).message())
+    return MODEL.features(Delivery(take(raw).message()))
 
 
 def taught(mail):
     classifier = Classifier(MODEL)
     for label, raw in mail:
-        classifier.change(take(raw).identity(), None, Example(features(raw), label == "spam"))
+        classifier.change(None, lesson(features(raw), label == "spam", take(raw).identity()))
     return classifier
 
 
 def evidence(classifier, raw):
-    return classifier.evidence(features(raw))
+    return evidence_of(classifier, features(raw))
 
 
 def test_the_score_grows_with_the_lessons_from_zero():
@@ -39,7 +41,7 @@ def test_the_score_grows_with_the_lessons_from_zero():
 
 
 def test_spam_lessons_alone_flag_nothing():
-    classifier = taught(lesson for lesson in lessons(300) if lesson[0] == "spam")
+    classifier = taught(each for each in lessons(300) if each[0] == "spam")
     assert not trials.is_flagged([evidence(classifier, raw) for raw in UNSEEN]).any()
 
 
@@ -123,14 +125,20 @@ def test_any_history_keeps_exact_counts_and_explains_its_scores(seed):
     pool = [raw for _, raw in lessons(15)]
     for _ in range(150):
         raw, spam = dice.choice(pool), dice.choice([True, False, None])
-        after = None if spam is None else Example(features(raw), spam)
-        classifier.change(raw, known.get(raw), after)
+        after = None if spam is None else lesson(features(raw), spam, raw)
+        classifier.change(known.get(raw), after)
         known[raw] = after
         assert math.isfinite(evidence(classifier, dice.choice(pool)))
-    assert sum(reason.db for reason in classifier.explain(take(UNSEEN[0]).message())) != 0
-    for raw, before in known.items():
-        classifier.change(raw, before, None)
-    assert not classifier.learner.table.rows.any()
+    assert (
+        sum(
+            reason.db
+            for reason in MODEL.explain(Delivery(take(UNSEEN[0]).message()), classifier.state())
+        )
+        != 0
+    )
+    for before in known.values():
+        classifier.change(before, None)
+    assert not any(table.rows.any() for table in classifier.saved().tables.values())
     assert evidence(classifier, pool[0]) == 0
 
 

@@ -29,7 +29,7 @@ def letters(name, model="corrected"):
 
 
 def labels(mail):
-    return np.array([each.example.spam for each in mail])
+    return np.array([each.spam for each in mail])
 
 
 def trained(lessons, prior=0.5):
@@ -48,7 +48,7 @@ def is_flagged(scores_db):
 
 
 def by_class(mail):
-    return ([each for each in mail if each.example.spam == spam] for spam in (True, False))
+    return ([each for each in mail if each.spam == spam] for spam in (True, False))
 
 
 def interleaved(spam, ham):
@@ -74,7 +74,7 @@ def online(name, feedback="all", model="corrected"):
     mail = letters(name, model)
     if feedback == "mislabelled":
         mail = [
-            each._replace(example=each.example._replace(spam=each.example.spam != slip))
+            each._replace(spam=each.spam != slip)
             for each, slip in zip(mail, slips(len(mail)), strict=True)
         ]
     trial = Trial(settings_from({"model": model}))

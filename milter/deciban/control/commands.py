@@ -11,6 +11,7 @@ from deciban.control.access import Peer
 from deciban.control.connection import Connection, Reply
 from deciban.control.request import Request
 from deciban.control.syntax import LARGEST_BACKUP, LARGEST_MESSAGE, SYNTAX, check_request
+from deciban.core.delivery import Delivery
 from deciban.core.events import DIGEST_BYTES, Teacher
 from deciban.core.message.intake import Intake
 from deciban.core.message.types import Message
@@ -90,7 +91,10 @@ class Commands:
     async def explain(self, call: Call) -> Reply:
         _, message = await self._message(call)
         top, reply = call.request.number("top", 10), self._scored(message)
-        reasons = sorted(self._trainer.classifier.explain(message), key=lambda r: -abs(r.db))
+        reasons = sorted(
+            self._trainer.model.explain(Delivery(message), self._trainer.classifier.state()),
+            key=lambda r: -abs(r.db),
+        )
         spam = [reason for reason in reasons if reason.db > 0][:top]
         ham = [reason for reason in reasons if reason.db < 0][:top]
         listed_db = sum(reason.db for reason in spam + ham)
@@ -165,7 +169,7 @@ class Commands:
 
     def _scored(self, message: Message) -> Reply:
         trainer = self._trainer
-        score_db = trainer.score(trainer.model.features(message))
+        score_db = trainer.score(trainer.model.features(Delivery(message)))
         verdict = trainer.settings.policy().verdict(score_db)
         return {"score_db": score_db, "prior_db": trainer.prior_db, "verdict": verdict}
 

@@ -1,12 +1,11 @@
-"""The events of the lesson log, and the one rule by which they merge.
+"""The events of the log, and the one rule by which they merge.
 
-A teaching survives unless an erasure voids it, and a message's lesson is its latest surviving
-teaching. Neither depends on the order in which events arrive, so hosts that hold the same events
-hold the same lessons. These types are part of the database and stream formats.
+An event survives unless an erasure voids it. That does not depend on the order in which events
+arrive, so hosts that hold the same events hold the same lessons. These types are part of the
+database and stream formats: a new field goes at the end, and has a default.
 """
 
-from collections.abc import Iterable, Iterator
-from heapq import merge
+from hashlib import blake2b
 from typing import Literal
 
 from msgspec import Struct
@@ -18,8 +17,15 @@ DAY = 86_400 * NANOSECONDS
 
 EVERY_MESSAGE = bytes(DIGEST_BYTES)
 
+Label = Literal["spam", "ham"]
+Source = Literal["import", "correction", "kept", "reply"]
+"""How a lesson came: in bulk, against a verdict, as mail that was read and kept, or answered."""
 
-def label_of(spam: bool) -> Literal["spam", "ham"]:
+LESSON, TOMBSTONE = "lesson", "tombstone"
+"""The kinds of event besides those of entries."""
+
+
+def label_of(spam: bool) -> Label:
     return "spam" if spam else "ham"
 
 
@@ -41,84 +47,131 @@ class Teacher(Struct, frozen=True, array_like=True):
     account: str
     """The name of that uid, which unlike the uid means the same on every host."""
     user: str = ""
-    """For whom the account taught: an IMAP or webmail user."""
+    """The mail user for whom the account taught. Without one, it speaks for the site."""
 
     @property
     def name(self) -> str:
         return self.user or self.account
 
-    def answers_to(self, name: str) -> bool:
-        return name.lower() in (self.user, self.account.lower(), str(self.uid))
-
 
 class Teaching(Struct, frozen=True, array_like=True, tag=1):
+    """One teacher's label on one message. The message and its envelope are stored beside it."""
+
     stamp: bytes
     digest: bytes
     spam: bool
     time: int
     """When it was taught, in nanoseconds. A restore renews the stamp and keeps this."""
     teacher: Teacher
+    source: Source = "import"
+    earlier_db: float | None = None
+    """The score that the message had: at delivery if that is known, else when it was taught."""
+
+
+class Entry(Struct, frozen=True, array_like=True, tag=3):
+    """A fact beside the lessons, such as an allow rule. The latest of a digest replaces the rest.
+
+    Whatever voids an entry does not bring back the one that it replaced.
+    """
+
+    stamp: bytes
+    digest: bytes
+    """`entry_digest` of the kind, the name and the teacher's user."""
+    kind: str
+    name: str
+    value: str
+    """Empty if the entry was removed."""
+    time: int
+    teacher: Teacher
+    """Who made it. The user is the one for whom it holds."""
+
+
+def entry_prefix(kind: str, name: str) -> bytes:
+    """What the digests of every user's entry of this kind and name start with."""
+    return _half_digest(f"{kind} {name}")
+
+
+def entry_digest(kind: str, name: str, user: str) -> bytes:
+    return entry_prefix(kind, name) + _half_digest(user)
+
+
+def _half_digest(text: str) -> bytes:
+    return blake2b(text.encode(errors="replace"), digest_size=DIGEST_BYTES // 2).digest()
 
 
 class Erasure(Struct, frozen=True, array_like=True, tag=2):
-    """The tombstone of a forget, rollback, reset or expiry. Voids the earlier teachings it fits."""
+    """The tombstone of a forget, rollback, reset or expiry. Voids the earlier events it fits."""
 
     stamp: bytes
     digest: bytes = EVERY_MESSAGE
     hosts: frozenset[bytes] | None = None
-    """Whose teachings. A reset on a lone host must not wipe a group that it joins later."""
+    """Whose events. A reset on a lone host must not wipe a group that it joins later."""
     since: int = 0
     until: int | None = None
     spam: bool | None = None
     by: str | None = None
+    """A user, an account or a uid alike. Only erasures stored in format 1 have it."""
     account: str | None = None
+    user: str | None = None
+    uid: int | None = None
+    source: Source | None = None
+    kinds: frozenset[str] | None = frozenset({LESSON})
+    """None stands for lessons and every kind of entry."""
 
-    def voids(self, teaching: Teaching) -> bool:
+    def voids(self, event: "Event") -> bool:
+        if not (
+            event.stamp < self.stamp
+            and self.digest in (EVERY_MESSAGE, event.digest)
+            and (self.hosts is None or stamp_host(event.stamp) in self.hosts)
+        ):
+            return False
+        if isinstance(event, Erasure):
+            return self._supersedes(event) or (
+                TOMBSTONE in (self.kinds or ())
+                and event.digest != EVERY_MESSAGE
+                and self._spans(stamp_time(event.stamp))
+            )
+        if isinstance(event, Entry):
+            fits = self.covers(event.kind)
+        else:
+            fits = (
+                self.covers(LESSON)
+                and self.spam in (None, event.spam)
+                and self.source in (None, event.source)
+            )
+        return fits and self._spans(event.time) and self._names(event.teacher)
+
+    def covers(self, kind: str) -> bool:
+        return self.kinds is None or kind in self.kinds
+
+    def _spans(self, time: int) -> bool:
+        return self.since <= time and (self.until is None or time <= self.until)
+
+    def _names(self, teacher: Teacher) -> bool:
         return (
-            teaching.stamp < self.stamp
-            and self.digest in (EVERY_MESSAGE, teaching.digest)
-            and (self.hosts is None or stamp_host(teaching.stamp) in self.hosts)
-            and self.since <= teaching.time
-            and (self.until is None or teaching.time <= self.until)
-            and self.spam in (None, teaching.spam)
-            and (self.by is None or teaching.teacher.answers_to(self.by))
-            and self.account in (None, teaching.teacher.account)
+            self.account in (None, teacher.account)
+            and self.user in (None, teacher.user)
+            and self.uid in (None, teacher.uid)
+            and (
+                self.by is None
+                or self.by.lower() in (teacher.user, teacher.account.lower(), str(teacher.uid))
+            )
         )
 
-    def supersedes(self, other: "Erasure") -> bool:
+    def _supersedes(self, other: "Erasure") -> bool:
         """Whether this voids all that `other` does, which then need not be kept."""
         return (
-            other.stamp < self.stamp
-            and self.digest == other.digest
+            self.digest == other.digest
             and (self.hosts is None or (other.hosts is not None and other.hosts <= self.hosts))
+            and (self.kinds is None or (other.kinds is not None and other.kinds <= self.kinds))
+            and (self.kinds is not None or TOMBSTONE not in (other.kinds or ()))
             and self.since <= other.since
             and (self.until is None or (other.until is not None and other.until <= self.until))
-            and self.spam in (None, other.spam)
-            and self.by in (None, other.by)
-            and self.account in (None, other.account)
+            and all(
+                getattr(self, name) in (None, getattr(other, name))
+                for name in ("spam", "by", "account", "user", "uid", "source")
+            )
         )
 
 
-Event = Teaching | Erasure
-
-
-def canonical_order(lessons: Iterable[Teaching]) -> Iterator[tuple[bytes, bytes, bool]]:
-    """(digest, stamp, spam) in the order of a rebuild.
-
-    Each class goes by day, and within a day by digest, so the order of teaching leaves no trace.
-    The classes are spread evenly through each other.
-    """
-    classes: tuple[list[bytes], list[bytes]] = ([], [])
-    for lesson in lessons:
-        day = (lesson.time // DAY).to_bytes(4, "big")
-        # Packed, because there may be some hundred thousand.
-        classes[lesson.spam].append(day + lesson.digest + lesson.stamp)
-
-    def spread(spam: bool) -> Iterator[tuple[float, bytes, bool]]:
-        keys = sorted(classes[spam])
-        return (((place + 0.5) / len(keys), key[4:], spam) for place, key in enumerate(keys))
-
-    return (
-        (key[:DIGEST_BYTES], key[DIGEST_BYTES:], spam)
-        for _, key, spam in merge(spread(False), spread(True))
-    )
+Event = Teaching | Erasure | Entry

@@ -5,7 +5,8 @@ from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 
 from deciban.client.mailboxes import one_message
-from deciban.core.classifier import Example
+from deciban.core.delivery import Delivery
+from deciban.core.identity import digest_of
 from deciban.core.message.intake import Intake, take
 from deciban.core.model.interface import Model
 from deciban.errors import DecibanError
@@ -15,7 +16,9 @@ _DATED = frozenset({"received", "date"})
 
 
 def letter_of(intake: Intake, spam: bool, model: Model) -> Letter:
-    return Letter(intake.identity(), Example(model.features(intake.message(model.headers)), spam))
+    delivery = Delivery(intake.message(model.headers))
+    digest = digest_of(intake.identity(), delivery.message)
+    return Letter(digest, delivery, model.features(delivery), spam)
 
 
 def read_index(index: Path) -> list[tuple[bool, Path]]:

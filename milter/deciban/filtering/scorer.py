@@ -5,10 +5,11 @@ import threading
 import time
 from bisect import bisect_left
 
+from deciban.core.delivery import Delivery
+from deciban.core.judgement import Action, Verdict, shown
 from deciban.core.message.intake import Intake
 from deciban.core.model.prior import evidence_bin
 from deciban.core.model.registry import MODELS
-from deciban.core.policy import Action, Verdict, shown
 from deciban.filtering.site import Site
 from deciban.monitoring import board
 from deciban.monitoring.log import describe, log
@@ -31,7 +32,7 @@ class Scorer:
         """The evidence and the prior in dB, and the seconds that it took."""
         began = time.perf_counter()
         with self.lock:
-            features = self._model.features(intake.message(self._model.headers))
+            features = self._model.features(Delivery(intake.message(self._model.headers)))
             evidence_db = self._live.evidence(features, self._trainer[board.FILE_NUMBER])
         return evidence_db, self._trainer[board.PRIOR_DB], time.perf_counter() - began
 

@@ -7,6 +7,7 @@ import cython
 import milter
 
 from deciban.addresses import HEALTH_QUEUE_ID
+from deciban.core.judgement import Judgement, Terms
 from deciban.core.message.intake import RESERVED_HEADERS, Intake
 from deciban.core.policy import is_exempt
 from deciban.filtering.scorer import Scorer
@@ -43,7 +44,7 @@ class Session:
         self._clear()
 
     def wants_recipients(self) -> bool:
-        return self._site.policy.stops_mail
+        return True
 
     def client(self, address: str) -> None:
         self._trusted = address in self._site.trusted
@@ -58,7 +59,7 @@ class Session:
         self.in_message = False
 
     def recipient(self, address: bytes) -> None:
-        self._exempt = self._exempt or is_exempt(address)
+        self._exempt = self._exempt or is_exempt(address.strip(b"<> ").decode("latin-1").lower())
 
     def header(self, name: str, value: bytes) -> None:
         if self._trusted:
@@ -109,9 +110,12 @@ class Session:
         scorer, policy = self._scorer, self._site.policy
         scored = evidence_db, prior_db, _ = scorer.score(self._intake)
         score_db = evidence_db + prior_db
-        action = "accept" if self._exempt else policy.action(evidence_db, prior_db)
+        action = "accept" if self._exempt else policy.action(Terms(prior_db, evidence_db))
+        judgement = Judgement(
+            Terms(prior_db, evidence_db), policy.verdict(score_db), action, policy.spam_db
+        )
         # At the very top: Sieve reads the first of a name, and DKIM signatures survive there.
-        for name, value in reversed(policy.headers(score_db, prior_db)):
+        for name, value in reversed(judgement.headers(policy.header_prefix)):
             context.addheader(name, value, 0)
         if action == "quarantine":
             context.quarantine(f"spam score {score_db:.1f} dB")

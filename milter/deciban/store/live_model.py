@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-from deciban.core.model.interface import Features, Model
+from deciban.core.model.interface import Features, Model, State
 from deciban.core.model.mapped import MappedTable
 from deciban.errors import StorageError
 from deciban.store.database import Database, Transaction
@@ -45,7 +45,8 @@ class LiveModel:
                     self._transaction_id = txn.id()
                 if self._view is not None:
                     head, table = self._view
-                    return self._model.evidence(features, table, head.summary)
+                    state = State({"tokens": table, "words": table}, head.summary)
+                    return sum(self._model.evidence(features, state))
             # Opening afresh unmaps the pages of the old edition.
             self._close()
 

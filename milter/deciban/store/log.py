@@ -116,13 +116,13 @@ class LessonLog:
             surviving = sorted([*history, event], key=lambda teaching: teaching.stamp)
             return Outcome(True, self._settle(txn, history, surviving))
         erasures = [known for known in related if isinstance(known, Erasure)]
-        if any(known.supersedes(event) for known in erasures):
+        if any(known.voids(event) for known in erasures):
             return Outcome(new=False)
-        for known in filter(event.supersedes, erasures):
+        for known in filter(event.voids, erasures):
             self._delete(txn, known)
         self._put(txn, event)
         if event.digest == EVERY_MESSAGE:
-            self._wide = [event, *(known for known in erasures if not event.supersedes(known))]
+            self._wide = [event, *(known for known in erasures if not event.voids(known))]
             erased = self._erase_everywhere(txn, event)
             return Outcome(True, erased=erased, wholesale=erased > 0)
         surviving = [teaching for teaching in history if not event.voids(teaching)]

@@ -5,7 +5,8 @@ from collections import Counter
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from deciban.core.classifier import Example
+from deciban.core.classifier import Taught
+from deciban.core.delivery import Delivery
 from deciban.core.events import DAY, Erasure, Teacher, Teaching, label_of
 from deciban.core.message.types import Message
 from deciban.errors import CappedError, DeniedError
@@ -31,7 +32,7 @@ class Classroom:
         self, digest: bytes, message: Message, spam: bool, teacher: Teacher, admin: bool
     ) -> Learned:
         trainer = self._trainer
-        features = trainer.model.features(message)
+        features = trainer.model.features(Delivery(message))
         before_db = trainer.score(features)
         with trainer.reading() as txn:
             history = trainer.log.history(txn, digest)
@@ -42,7 +43,7 @@ class Classroom:
             copy = trainer.log.copy(txn, history[-1].stamp) if agreeing else pack(message)
         self._check_cap(teacher, admin)
         teaching = Teaching(trainer.log.new_stamp(), digest, spam, time.time_ns(), teacher)
-        trainer.apply(teaching, copy, Example(features, spam))
+        trainer.apply(teaching, copy, Taught(features, (teaching,)))
         self._taught_today[teacher] += 1
         if agreeing:
             return Learned("already", before_db, before_db)

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from heapq import nlargest
 from typing import Any
 
+from deciban.core.classifier import Taught
+from deciban.core.delivery import Delivery
 from deciban.core.events import NANOSECONDS, Teaching, label_of
 from deciban.store.copies import unpack
 from deciban.training.pacing import Pacer, all_histories
@@ -24,7 +26,12 @@ async def list_lessons(
         found += (
             (teaching, history[-1])
             for teaching in history
-            if teaching.time >= since and (by is None or teaching.teacher.answers_to(by))
+            if teaching.time >= since
+            and (
+                by is None
+                or by.lower()
+                in (teaching.teacher.user, teaching.teacher.account, str(teaching.teacher.uid))
+            )
         )
         if not doubtful_only and len(found) > 2 * limit:
             found = nlargest(limit, found, key=lambda pair: pair[0].time)
@@ -45,8 +52,8 @@ def _entry(trainer: Trainer, teaching: Teaching, lesson: Teaching) -> dict[str, 
     if not copy:
         return None
     message = unpack(copy)
-    features = trainer.model.features(message)
-    others_db = trainer.classifier.learner.held_out(lesson.digest, features, lesson.spam)
+    features = trainer.model.features(Delivery(message))
+    others_db = trainer.classifier.held_out(Taught(features, (lesson,)))
     in_force = teaching.spam == lesson.spam
     taught = datetime.fromtimestamp(teaching.time // NANOSECONDS, UTC)
     return {

@@ -5,8 +5,10 @@ import math
 import time
 from collections import deque
 
-from deciban.core.classifier import Classifier, Example
-from deciban.core.events import Erasure, Event, canonical_order
+from deciban.core.classifier import Classifier, Taught
+from deciban.core.delivery import Delivery
+from deciban.core.events import Erasure, Event
+from deciban.core.lessons import canonical_order
 from deciban.errors import StorageError
 from deciban.monitoring.log import log
 from deciban.store.copies import unpack
@@ -73,11 +75,13 @@ class Rebuilder:
         trainer, pacer = self._trainer, Pacer()
         classifier = Classifier(trainer.model)
         with trainer.reading() as txn:
-            order = canonical_order(trainer.log.lessons(txn))
-        for digest, stamp, spam in order:
+            lessons = {lesson.digest: lesson for lesson in trainer.log.lessons(txn)}
+        for digest in canonical_order(lessons.values()):
+            stamp = lessons[digest].stamp
             with trainer.reading() as txn:
                 copy = journal.displaced.get(stamp) or trainer.log.copy(txn, stamp)
-            classifier.change(digest, None, Example(trainer.model.features(unpack(copy)), spam))
+            features = trainer.model.features(Delivery(unpack(copy)))
+            classifier.change(None, Taught(features, (lessons[digest],)))
             await pacer.breathe()
             if journal.broken:
                 return False

@@ -9,9 +9,10 @@ from heapq import nlargest
 
 import lmdb
 
-from deciban.core.classifier import Classifier, Example
+from deciban.core.classifier import Classifier, Taught
+from deciban.core.delivery import Delivery
 from deciban.core.events import Event, label_of
-from deciban.core.model.interface import Features, Model
+from deciban.core.model.interface import Features, Model, Saved
 from deciban.core.model.prior import prior_db
 from deciban.core.model.registry import MODELS
 from deciban.errors import StorageError
@@ -34,15 +35,15 @@ _LIBC = ctypes.CDLL(None)
 Committed = asyncio.Future[StorageError | None]
 
 
-def example_of(model: Model, lesson: Lesson | None) -> Example | None:
-    return lesson and Example(model.features(unpack(lesson.copy)), lesson.teaching.spam)
+def example_of(model: Model, lesson: Lesson | None) -> Taught | None:
+    return lesson and Taught(model.features(Delivery(unpack(lesson.copy))), (lesson.teaching,))
 
 
-def follow(classifier: Classifier, change: Change, after: Example | None = None) -> None:
+def follow(classifier: Classifier, change: Change, after: Taught | None = None) -> None:
     """`after` spares reading the new copy again."""
     model = classifier.model
     before = example_of(model, change.before)
-    classifier.change(change.digest, before, after or example_of(model, change.after))
+    classifier.change(before, after or example_of(model, change.after))
 
 
 class Trainer:
@@ -76,7 +77,7 @@ class Trainer:
         return {label_of(spam): count for spam, count in self.log.counts.items()}
 
     def score(self, features: Features) -> float:
-        return self.prior_db + self.classifier.evidence(features)
+        return self.prior_db + sum(self.model.evidence(features, self.classifier.state()))
 
     def count(self, cell: int, amount: int = 1) -> None:
         self.board.trainer[cell] += amount
@@ -93,7 +94,7 @@ class Trainer:
             with self.database.begin() as txn:
                 yield txn
 
-    def apply(self, event: Event, copy: bytes = b"", example: Example | None = None) -> Outcome:
+    def apply(self, event: Event, copy: bytes = b"", example: Taught | None = None) -> Outcome:
         """`example` is a teaching's message, if the caller has its features already."""
         with self.all_or_nothing() as txn:
             outcome = self.log.merge(txn, event, copy)
@@ -126,8 +127,8 @@ class Trainer:
         if self._txn is None or self.committed is None:
             return
         with self.all_or_nothing() as txn:
-            learner = self.classifier.learner
-            new_edition = self._table_writer.write(txn, learner.table, learner.summary())
+            tables, summary = self.classifier.saved()
+            new_edition = self._table_writer.write(txn, next(iter(tables.values())), summary)
             self.notes.traffic = self.traffic
             write_notes(txn, self.notes)
             txn.commit()
@@ -210,7 +211,10 @@ class Trainer:
             self.lacks_model = not head or (head.model, head.version) != (name, model.version)
             """True if the stored table was made by another model, or another version of it."""
             table = None if self.lacks_model or not head else load_table(self.database, txn, head)
-            self.classifier = Classifier(model, (table, head.summary) if table and head else None)
+            self.classifier = Classifier(
+                model,
+                Saved({"tokens": table, "words": table}, head.summary) if table and head else None,
+            )
             self._table_writer = TableWriter(self.database, name, model.version, table)
             if table:
                 self._remember(txn)
@@ -228,6 +232,6 @@ class Trainer:
                 ),
             )
         ]
-        for _, stamp, digest, spam in sorted(newest):
-            features = self.model.features(unpack(self.log.copy(txn, stamp)))
-            self.classifier.learner.remember(digest, features, spam)
+        for _, stamp, digest, _ in sorted(newest):
+            features = self.model.features(Delivery(unpack(self.log.copy(txn, stamp))))
+            self.classifier.remember(Taught(features, (self.log.history(txn, digest)[-1],)))

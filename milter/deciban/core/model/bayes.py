@@ -5,13 +5,15 @@ how many ham lessons contain it.
 """
 
 import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deciban.core.delivery import Delivery
 from deciban.core.message.content import content_of
 from deciban.core.message.types import Message
-from deciban.core.model.interface import Reason, Summary
+from deciban.core.model.interface import Example, Reason, Saved, State, Summary
 from deciban.core.model.table import Rows, Slots, Table, TableView
 from deciban.core.model.words import Keys, keys_of, words_of
 
@@ -19,6 +21,7 @@ Counts = NDArray[np.float64]
 
 _SPAM, _HAM = 2, 3
 _FIRST_SIZE = 1 << 16
+_TABLE = "words"
 
 
 def _words(message: Message) -> list[str]:
@@ -59,33 +62,42 @@ class Bayes:
     """The summary is the spam lessons, the ham lessons, and the sum of all absent weights."""
 
     version = 1
+    tokenizer = "bayes/1"
     headers = frozenset({"subject"})
     memory = 0
 
-    def features(self, message: Message) -> Keys:
-        return keys_of(_words(message))
+    def features(self, delivery: Delivery, tokens: bytes | None = None) -> Keys:
+        if tokens is not None:
+            return np.frombuffer(tokens, np.uint64)
+        return keys_of(_words(delivery.message))
 
-    def evidence(self, features: Keys, table: TableView, summary: Summary) -> float:
-        spam, ham, all_absent = summary
+    def tokens(self, features: Keys) -> bytes:
+        return np.sort(features).tobytes()
+
+    def evidence(self, features: Keys, state: State) -> tuple[float, float]:
+        spam, ham, all_absent = state.summary
         if not spam or not ham:
-            return 0.0
-        s, h = _counts(_locate(table, features)[1])
+            return 0.0, 0.0
+        s, h = _counts(_locate(state.tables[_TABLE], features)[1])
         gain = _present_db(s, h, spam, ham) - _absent_db(s, h, spam, ham)
-        return math.fsum([all_absent, *gain[s + h > 0].tolist()])
+        return math.fsum([all_absent, *gain[s + h > 0].tolist()]), 0.0
 
-    def explain(self, message: Message, table: TableView, summary: Summary) -> list[Reason]:
-        spam, ham, _ = summary
+    def explain(
+        self, delivery: Delivery, state: State, tokens: bytes | None = None
+    ) -> list[Reason]:
+        spam, ham, _ = state.summary
         if not spam or not ham:
             return []
-        words = _words(message)
-        s, h = _counts(_locate(table, keys_of(words))[1])
+        words = _words(delivery.message)
+        s, h = _counts(_locate(state.tables[_TABLE], keys_of(words))[1])
         weights = _present_db(s, h, spam, ham)
         return [
             Reason(words[i], float(weights[i]), int(s[i]), int(h[i])) for i in np.flatnonzero(s + h)
         ]
 
-    def learner(self, saved: tuple[Table, Summary] | None = None) -> "BayesLearner":
-        return BayesLearner(*(saved or (Table(_FIRST_SIZE), (0, 0, 0))))
+    def learner(self, saved: Saved | None = None) -> "BayesLearner":
+        tables, summary = saved or ({_TABLE: Table(_FIRST_SIZE)}, (0, 0, 0))
+        return BayesLearner(tables[_TABLE], summary)
 
 
 class BayesLearner:
@@ -98,6 +110,9 @@ class BayesLearner:
         self._tally(table.rows, 1)
         self._summary: Summary | None = None
 
+    def tables(self) -> dict[str, Table]:
+        return {_TABLE: self.table}
+
     def summary(self) -> Summary:
         if self._summary is None:
             spam, ham = self._lessons[_SPAM], self._lessons[_HAM]
@@ -105,19 +120,22 @@ class BayesLearner:
             self._summary = (spam, ham, all_absent)
         return self._summary
 
-    def learn(self, key: bytes, features: Keys, spam: bool) -> None:
-        self._count(features, spam, 1)
+    def learn(self, example: Example) -> None:
+        self._count(example.features, example.spam, 1)
 
-    def unlearn(self, key: bytes, features: Keys, spam: bool) -> None:
-        self._count(features, spam, -1)
+    def unlearn(self, example: Example) -> None:
+        self._count(example.features, example.spam, -1)
 
-    def remember(self, key: bytes, features: Keys, spam: bool) -> None:
+    def learn_all(self, examples: Callable[[], Iterator[Example]]) -> Iterator[None]:
+        return map(self.learn, examples())
+
+    def remember(self, example: Example) -> None:
         """Counting needs no memory of earlier lessons."""
 
-    def held_out(self, key: bytes, features: Keys, spam: bool) -> float:
-        self.unlearn(key, features, spam)
-        evidence = Bayes().evidence(features, self.table, self.summary())
-        self.learn(key, features, spam)
+    def held_out(self, example: Example) -> float:
+        self.unlearn(example)
+        evidence, _ = Bayes().evidence(example.features, State(self.tables(), self.summary()))
+        self.learn(example)
         return evidence
 
     def _absence(self, column: int) -> float:

@@ -2,6 +2,7 @@
 """Learns each lesson, and then goes over a few earlier ones of both classes."""
 
 from collections import deque
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import astuple
 
@@ -9,7 +10,7 @@ from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT, logistic
 from deciban.core.model.corrected.calibration import Calibration
 from deciban.core.model.corrected.layout import TABLE_ROWS
 from deciban.core.model.corrected.weights import Weighing, count, uncount
-from deciban.core.model.interface import Summary
+from deciban.core.model.interface import Example, Saved, Summary
 from deciban.core.model.table import Slots, Table
 
 MEMORY = 1200
@@ -26,39 +27,48 @@ _LESSONS_TO_DOUBT = 3
 
 
 class CorrectedLearner:
-    def __init__(self, saved: tuple[Table, Summary] | None) -> None:
-        self.table, summary = saved or (Table(TABLE_ROWS), ())
+    def __init__(self, saved: Saved | None) -> None:
+        tables, summary = saved or ({"tokens": Table(TABLE_ROWS)}, ())
+        self.table = tables["tokens"]
         self._calibration = Calibration(*summary)
         self._remembered: dict[bool, deque[tuple[bytes, Slots]]] = {
             spam: deque(maxlen=MEMORY) for spam in (False, True)
         }
 
+    def tables(self) -> dict[str, Table]:
+        return {"tokens": self.table}
+
     def summary(self) -> Summary:
         return astuple(self._calibration)
 
-    def learn(self, key: bytes, features: Slots, spam: bool) -> None:
+    def learn(self, example: Example) -> None:
+        features, spam = example.features, example.spam
         weighing = self._weigh(features)
         self._correct(weighing, spam, self._aim(), 1)
         self._calibration.observe(weighing.log_odds, spam)
         count(self.table.rows, features, spam)
         self.table.touch(features)
-        self.remember(key, features, spam)
+        self.remember(example)
         if all(self._remembered.values()):
             self._replay(spam)
         self._make_it_stick(features, spam)
 
-    def unlearn(self, key: bytes, features: Slots, spam: bool) -> None:
+    def learn_all(self, examples: Callable[[], Iterator[Example]]) -> Iterator[None]:
+        return map(self.learn, examples())
+
+    def unlearn(self, example: Example) -> None:
+        key, features, spam = example[:3]
         kept = (lesson for lesson in self._remembered[spam] if lesson[0] != key)
         self._remembered[spam] = deque(kept, MEMORY)
         uncount(self.table.rows, features, spam)
         self.table.touch(features)
         self._calibration.take_back(spam)
 
-    def remember(self, key: bytes, features: Slots, spam: bool) -> None:
-        self._remembered[spam].append((key, features))
+    def remember(self, example: Example) -> None:
+        self._remembered[example.spam].append((example.digest, example.features))
 
-    def held_out(self, key: bytes, features: Slots, spam: bool) -> float:
-        weighing = self._weigh(features, without=spam)
+    def held_out(self, example: Example) -> float:
+        weighing = self._weigh(example.features, without=example.spam)
         return DECIBELS_PER_NAT * self._calibration.evidence(weighing.log_odds)
 
     def _weigh(self, slots: Slots, without: bool | None = None) -> Weighing:

@@ -1,0 +1,69 @@
+"""What deciban decides about a delivery, and the headers that say so."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from deciban.core.model.interface import Features
+
+Verdict = Literal["spam", "unsure", "ham"]
+Action = Literal["accept", "quarantine", "reject"]
+
+_STATUS = {"spam": "Yes", "unsure": "Unsure", "ham": "No"}
+_MOST_STARS = 50
+# Sieve's spamtest reads five digits before the point.
+_LARGEST_SCORE = 99999.9
+
+
+def shown(db: float) -> float:
+    """The score as headers give it. Thresholds apply to this, so a header never belies itself."""
+    # Much faster than round(db, 1), which prints the number and reads it back.
+    return round(10 * max(-_LARGEST_SCORE, min(_LARGEST_SCORE, db))) / 10
+
+
+class Terms(Struct, frozen=True):
+    """The parts of a score, in dB."""
+
+    prior: float = 0.0
+    content: float = 0.0
+    sender: float = 0.0
+    personal: float = 0.0
+    rule: float = 0.0
+
+    @property
+    def evidence_db(self) -> float:
+        """What the site's model says of the message, from which the prior is estimated."""
+        return self.content + self.sender
+
+    @property
+    def score_db(self) -> float:
+        return self.prior + self.content + self.sender + self.personal + self.rule
+
+
+class Judgement(Struct, frozen=True):
+    terms: Terms
+    verdict: Verdict
+    action: Action
+    required_db: float
+    """The threshold for spam that was applied."""
+    features: Features = None
+    rule: str = ""
+    """The entry behind the `rule` term, in words."""
+
+    @property
+    def score_db(self) -> float:
+        return self.terms.score_db
+
+    def headers(self, prefix: str) -> list[tuple[str, str]]:
+        terms, score = self.terms, shown(self.score_db)
+        status = (
+            f"{_STATUS[self.verdict]}, score={score} required={self.required_db:.1f} "
+            f"prior={shown(terms.prior)} unit=dB content={shown(terms.content)} "
+            f"sender={shown(terms.sender)} personal={shown(terms.personal)} "
+            f"rule={shown(terms.rule)}"
+        )
+        headers = [(prefix + "Score", str(score)), (prefix + "Status", status)]
+        if self.verdict == "spam":
+            headers.append((prefix + "Flag", "YES"))
+        headers.append((prefix + "Level", "*" * min(int(score), _MOST_STARS)))
+        return headers
