@@ -7,6 +7,7 @@ That suits redis-server, redis-sentinel, rspamd, bogofilter-bdb, prometheus and 
 with paths and users compiled in (postfix, sendmail-bin, dovecot) run in a `sandbox.Sandbox`.
 """
 
+import contextlib
 import fcntl
 import os
 import platform
@@ -21,11 +22,13 @@ import pytest
 
 # Outside the checkout, which the users that servers switch to may be unable to enter.
 CACHE = Path(os.environ.get("DECIBAN_PACKAGES", f"/var/tmp/deciban-packages-{os.getuid()}"))
+# What is borrowed from the machine, with its dependencies.
+_BASE = ("?essential", "apt", "ca-certificates", "perl", "python3")
 
 
 @dataclass(frozen=True)
 class Unpacked:
-    """Packages, and those of their dependencies that the machine lacks, under one folder."""
+    """Packages, and their dependencies beyond the base system, under one folder."""
 
     root: Path
 
@@ -55,16 +58,29 @@ class Unpacked:
 def unpack(*names):
     """Fetches and unpacks the packages once. Skips the test on a system without apt."""
     if not shutil.which("apt-get"):
-        pytest.skip(f"needs apt-get to fetch {', '.join(names)}")
+        pytest.skip(f"needs apt-get to fetch {', '.join(names)}: run the tests on Debian")
     system = platform.freedesktop_os_release()
-    root = CACHE / "+".join([system.get("VERSION_CODENAME", system["ID"]), *sorted(names)])
+    name = "+".join([f"unpacked-{system.get('VERSION_CODENAME', system['ID'])}", *sorted(names)])
+    return Unpacked(cached(name, lambda tree: _fetch(names, tree)))
+
+
+def cached(name, make):
+    """A folder in the cache, which make(folder) creates the first time. It appears whole."""
     _make_cache()
-    if not root.exists():
-        with (CACHE / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not root.exists():
-                _fetch(names, root)
-    return Unpacked(root)
+    folder = CACHE / name
+    if not folder.exists():
+        with _locked(name), tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            if not folder.exists():
+                make(Path(scratch, "tree"))
+                Path(scratch, "tree").rename(folder)
+    return folder
+
+
+@contextlib.contextmanager
+def _locked(name):
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _make_cache():
@@ -74,26 +90,32 @@ def _make_cache():
     CACHE.chmod(0o755)
 
 
-def _fetch(names, root):
-    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+def _fetch(names, tree):
+    scratch = tree.parent
+    with _locked("lists"):
         # Private lists: the machine's may be empty or stale, and only root can update those.
         (CACHE / "lists/partial").mkdir(parents=True, exist_ok=True)
         # One unreachable third-party source is no reason to stop. A missing package fails below.
         _apt("update", cwd=scratch, check=False)
-        plan = _apt("install", "--simulate", "--no-install-recommends", *names, cwd=scratch)
-        missing = re.findall(r"^Inst (\S+)", plan.stdout, re.MULTILINE)
-        _apt("download", *{*names, *missing}, cwd=scratch)
+        # Every dependency, also those that the machine has: packages link into each other.
+        bare = "-oDir::State::status=/dev/null"
+        beyond_base = _plan(bare, *_BASE, *names) - _plan(bare, *_BASE)
+        _apt("download", *{*names, *beyond_base, *_plan(*names)}, cwd=scratch)
 
-        tree = Path(scratch, "tree")
-        for merged in ("bin", "sbin", "lib"):
-            (tree / "usr" / merged).mkdir(parents=True)
-            (tree / merged).symlink_to(f"usr/{merged}")
-        for archive in Path(scratch).glob("*.deb"):
-            files = subprocess.check_output(["dpkg-deb", "--fsys-tarfile", archive])
-            extract = ["tar", "-x", "--keep-directory-symlink", "--no-same-owner", "-C", tree]
-            subprocess.run(extract, input=files, check=True)
-        subprocess.run(["chmod", "-R", "a+rX,ug-s", tree], check=True)
-        tree.rename(root)
+    for merged in ("bin", "sbin", "lib"):
+        (tree / "usr" / merged).mkdir(parents=True)
+        (tree / merged).symlink_to(f"usr/{merged}")
+    for archive in scratch.glob("*.deb"):
+        files = subprocess.check_output(["dpkg-deb", "--fsys-tarfile", archive])
+        extract = ["tar", "-x", "--keep-directory-symlink", "--no-same-owner", "-C", tree]
+        subprocess.run(extract, input=files, check=True)
+    subprocess.run(["chmod", "-R", "a+rX,ug-s", tree], check=True)
+
+
+def _plan(*arguments):
+    """The packages that apt would install."""
+    plan = _apt("install", "--simulate", "--no-install-recommends", *arguments, cwd=CACHE)
+    return set(re.findall(r"^Inst (\S+)", plan.stdout, re.MULTILINE))
 
 
 def _apt(*arguments, cwd, check=True):

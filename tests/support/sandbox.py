@@ -24,11 +24,12 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # A second address of the private loopback device, from which a client counts as a stranger.
 OUTSIDE = "192.0.2.1"
 
-_UNSHARE = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+UNSHARE = ["unshare", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child"]
 _MOUNTS = r"""
 set -eu
 packages=$1 checkout=$2
 shift 2
+mount -t proc sandbox /proc
 resolver=$(cat /etc/resolv.conf 2>/dev/null || true)
 mount -t tmpfs -o mode=755 sandbox /run
 layer() {
@@ -65,30 +66,37 @@ def wait_for(condition, what, seconds=60):
     return result
 
 
+def need_namespaces():
+    if os.geteuid() != 0:
+        pytest.skip("real mail servers need root: run scripts/test as root, or with sudo at hand")
+    trial = subprocess.run([*UNSHARE, "--net", "true"], capture_output=True, text=True)
+    if trial.returncode:
+        pytest.skip(f"real mail servers need a machine that allows unshare: {trial.stderr.strip()}")
+
+
 class Sandbox:
     """With `private_network` it has a loopback device of its own, and no way out."""
 
     def __init__(self, *packages, private_network=True):
-        if os.geteuid() != 0:
-            pytest.skip("real mail servers need root: scripts/test runs them through sudo")
-        unshare = _UNSHARE + ["--net"] * private_network
-        trial = subprocess.run([*unshare, "true"], capture_output=True, text=True)
-        if trial.returncode:
-            pytest.skip(f"real mail servers need namespaces: {trial.stderr.strip()}")
+        need_namespaces()
         files = unpack(*packages).root if packages else "/nonexistent"
-        self._holder = subprocess.Popen(
-            [*unshare, "sh", "-c", _MOUNTS, "sandbox", files, ROOT, *_closed_folders()],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
+        unshare = UNSHARE + ["--net"] * private_network
+        self._hold([*unshare, "sh", "-c", _MOUNTS, "sandbox", files, ROOT, *_closed_folders()])
+        if private_network:
+            self._raise_network()
+
+    def _hold(self, command):
+        """Starts the first process of the sandbox, which says when the mounts are ready."""
+        self._holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         if self._holder.stdout.readline() != b"ready\n":
             raise RuntimeError("could not mount the sandbox; see the error output")
         holder = self._holder.pid
         self.pid = int(Path(f"/proc/{holder}/task/{holder}/children").read_text())
         self._started = []
-        if private_network:
-            with self.network():
-                _raise_loopback()
+
+    def _raise_network(self):
+        with self.network():
+            _raise_loopback()
 
     def __enter__(self):
         return self
@@ -104,7 +112,7 @@ class Sandbox:
         One that is `online` keeps the machine's network and environment, to fetch packages.
         """
         variables = {"PATH": PATH, "LANG": "C.UTF-8"} | (environment or {})
-        line = ["nsenter", f"--target={self.pid}", "--mount", "--pid"]
+        line = ["nsenter", f"--target={self.pid}", "--mount", "--uts", "--ipc", "--pid"]
         line += ["env"] if online else ["--net", "env", "-i"]
         line += [f"{name}={value}" for name, value in variables.items()]
         if user:
@@ -155,6 +163,10 @@ class Sandbox:
         """Hides whatever the machine itself keeps in these folders."""
         script = 'for f; do mkdir -p "$f"; mount -t tmpfs -o mode=755 sandbox "$f"; done'
         self.run("sh", "-ec", script, "sh", *folders)
+
+    def provide_deciban(self):
+        """Makes the checkout's command /usr/bin/deciban."""
+        self.run("ln", "-sf", Path(sys.executable).with_name("deciban"), "/usr/bin/deciban")
 
     def add_user(self, name, *options):
         if self.run("id", name, check=False).returncode:

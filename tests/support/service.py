@@ -1,9 +1,7 @@
 """deciban in a sandbox as the systemd unit runs it: its own user, default paths and ports."""
 
 import json
-import sys
 import urllib.request
-from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -17,13 +15,14 @@ class Service:
     LOG = "/var/log/deciban.log"
 
     def __init__(self, sandbox, installed=False):
-        """Unless scripts/install has run, stands in for it with a link to the checkout."""
+        """Unless the package is installed, the checkout stands in for it."""
         self.sandbox = sandbox
         self._process = None
         if not installed:
             sandbox.empty("/etc/deciban")
-            program = Path(sys.executable).with_name("deciban")
-            sandbox.run("ln", "-sf", program, "/usr/local/bin/deciban")
+            sandbox.provide_deciban()
+            # As after an upgrade from 0.1.0, whose hooks name this path.
+            sandbox.run("ln", "-sf", "/usr/bin/deciban", "/usr/local/bin/deciban")
             sandbox.run("cp", ROOT / "config/deciban.toml", SETTINGS)
             sandbox.add_user("deciban", "--user-group")
             sandbox.shell("groupadd -rf deciban-admin; groupadd -rf deciban-train")
