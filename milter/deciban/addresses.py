@@ -9,6 +9,8 @@ DEFAULT_MILTER = "inet:127.0.0.1:8894"
 
 HEALTH_QUEUE_ID = "HEALTH"
 """The queue id of a health probe, which is scored but neither logged nor counted."""
+PROBE_QUEUE_ID = "PROBE"
+"""That of any other probe, which is counted but does not show that real mail arrives."""
 
 Address = str | tuple[str, int]
 """The path of a Unix socket, or a host and port."""

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
-from deciban.addresses import Address, family_of
+from deciban.addresses import PROBE_QUEUE_ID, Address, family_of
 from deciban.errors import UnreachableError
 
 OUTSIDE_CLIENT = "192.0.2.1"
@@ -63,7 +63,7 @@ def greeting_steps(client: str = OUTSIDE_CLIENT) -> list[Step]:
 
 def message_steps(
     raw: bytes,
-    queue_id: str = "PROBE",
+    queue_id: str = PROBE_QUEUE_ID,
     recipients: Iterable[str] = ("recipient@example.org",),
     authenticated_as: str = "",
 ) -> Iterator[Step]:
@@ -183,7 +183,7 @@ class Mta:
         return data[:1], data[1:]
 
 
-def present_message(address: Address, raw: bytes, queue_id: str = "PROBE") -> Answer:
+def present_message(address: Address, raw: bytes, queue_id: str = PROBE_QUEUE_ID) -> Answer:
     """One message from an outside client, on a connection of its own."""
     with Mta(address) as mta:
         return mta.present([*greeting_steps(), *message_steps(raw, queue_id)])

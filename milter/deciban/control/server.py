@@ -10,7 +10,7 @@ from deciban.control.commands import Commands
 from deciban.control.connection import Connection, OutOfStepError, refusal
 from deciban.control.syntax import largest_payload
 from deciban.errors import DecibanError
-from deciban.monitoring import board
+from deciban.monitoring import counters
 from deciban.monitoring.log import describe, log
 from deciban.training.trainer import Trainer
 
@@ -38,7 +38,7 @@ class ControlServer:
             with suppress(ConnectionError):
                 await self._converse(connection, peer)
         except DecibanError as error:
-            self._trainer.count(board.ERRORS["control"])
+            self._trainer.count(counters.ERRORS["control"])
             log(f"control: {error}")
             await connection.reply(refusal(error))
         finally:
@@ -54,7 +54,7 @@ class ControlServer:
                 raise
             except Exception as error:
                 if not isinstance(error, DecibanError):
-                    self._trainer.count(board.ERRORS["control"])
+                    self._trainer.count(counters.ERRORS["control"])
                     log(f"error: {request.verb} failed: {describe(error)}")
                     error = DecibanError(f"{request.verb} failed: {describe(error)}")
                 async for _ in connection.payload(largest_payload(request)):

@@ -14,15 +14,15 @@ from multiprocessing.connection import wait
 import msgspec
 
 from deciban.addresses import milter_address
-from deciban.daemon.child import BEAT_SECONDS, Orders
-from deciban.daemon.places import listening, state_folder
-from deciban.daemon.post import Post
+from deciban.daemon.child import BEAT_SECONDS, Child, Orders
+from deciban.daemon.listeners import listening
+from deciban.daemon.state_folder import state_folder
 from deciban.daemon.systemd import notify
 from deciban.daemon.trainer_process import run_trainer
 from deciban.daemon.worker import DRAIN_SECONDS, run_worker
 from deciban.errors import ConfigError, DecibanError
-from deciban.monitoring import board
-from deciban.monitoring.log import log
+from deciban.monitoring import counters
+from deciban.monitoring.log import count_dropped_lines_in, log, stop_blocking
 from deciban.settings import NEED_RESTART, Settings
 from deciban.store.database import prepare
 
@@ -35,15 +35,17 @@ class Supervisor:
     def __init__(self, load_settings: Callable[[], Settings]) -> None:
         self._load_settings = load_settings
         self._settings = load_settings()
-        self._board = board.Board(self._settings.workers)
-        self._trainer = Post("trainer", self._board.trainer, self._train)
+        self._counters = counters.Counters(self._settings.workers)
+        self._trainer = Child("trainer", self._counters.trainer, self._train)
         self._workers = [
-            Post("worker", row, partial(self._work, row)) for row in self._board.workers
+            Child("worker", row, partial(self._work, row)) for row in self._counters.workers
         ]
-        self._posts = [self._trainer, *self._workers]
+        self._children = [self._trainer, *self._workers]
 
     def run(self) -> None:
         settings = self._settings
+        stop_blocking()
+        count_dropped_lines_in(self._counters.supervisor)
         os.umask(0o077)
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _MOST_DESCRIPTORS), most))
@@ -69,15 +71,15 @@ class Supervisor:
 
     def _train(self, orders: Orders) -> None:
         self._milter.close()
-        run_trainer(orders, self._settings, self._board, self._control)
+        run_trainer(orders, self._settings, self._counters, self._control)
 
-    def _work(self, row: board.Row, orders: Orders) -> None:
+    def _work(self, row: counters.Row, orders: Orders) -> None:
         self._control.close()
-        run_worker(orders, self._settings, row, self._board.trainer, self._milter)
+        run_worker(orders, self._settings, row, self._counters.trainer, self._milter)
 
     def _start(self) -> None:
         settings = self._settings
-        self._trainer.fill()
+        self._trainer.start()
         try:
             error = self._trainer.orders.recv()
         except EOFError:
@@ -86,7 +88,7 @@ class Supervisor:
             self._trainer.process.join()
             raise error
         for worker in self._workers:
-            worker.fill()
+            worker.start()
         self._trainer.send(settings)
         notify("READY=1")
         log(
@@ -95,38 +97,39 @@ class Supervisor:
         )
 
     def _supervise(self, signals: socket.socket) -> None:
-        posts = self._posts
+        children = self._children
         while True:
             notify("WATCHDOG=1")
-            alive = [post.process.sentinel for post in posts if post.process.is_alive()]
-            pause = BEAT_SECONDS / 2 if len(alive) == len(posts) else 0.05
+            alive = [child.process.sentinel for child in children if child.process.is_alive()]
+            pause = BEAT_SECONDS / 2 if len(alive) == len(children) else 0.05
             if signals in wait([signals, *alive], pause):
                 if set(signals.recv(256)) != {signal.SIGHUP}:
                     return
                 self._reload()
-            for post in posts:
-                self._tend(post)
+            for child in children:
+                self._tend(child)
 
-    def _tend(self, post: Post) -> None:
-        if post.process.is_alive():
-            if post.is_stuck():
-                log(f"error: {post.role} {post.process.pid} is stuck; killing it")
-                post.process.kill()
-                post.vacate()
+    def _tend(self, child: Child) -> None:
+        if child.process.is_alive():
+            if child.is_stuck():
+                log(f"error: {child.role} {child.process.pid} is stuck; killing it")
+                child.process.kill()
+                child.mark_down()
             return
-        post.vacate()
-        if post.may_refill():
-            log(f"error: {post.role} {post.process.pid} ended ({post.last_words()}); replacing it")
-            self._board.supervisor[board.RESTARTS[post.role]] += 1
-            post.fill()
-            post.send(self._settings)
+        child.mark_down()
+        if child.may_restart():
+            reason = child.exit_reason()
+            log(f"error: {child.role} {child.process.pid} ended ({reason}); replacing it")
+            self._counters.supervisor[counters.RESTARTS[child.role]] += 1
+            child.start()
+            child.send(self._settings)
 
     def _reload(self) -> None:
         notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
         try:
             new = self._load_settings()
         except ConfigError as error:
-            self._board.supervisor[board.ERRORS["reload"]] += 1
+            self._counters.supervisor[counters.ERRORS["reload"]] += 1
             log(f"error: reload refused, and the old settings stay: {error}")
         else:
             fixed = {name: getattr(self._settings, name) for name in NEED_RESTART}
@@ -137,20 +140,22 @@ class Supervisor:
         notify("READY=1")
 
     def _hand_out_settings(self) -> None:
-        for post in self._posts:
-            post.send(self._settings)
+        for child in self._children:
+            child.send(self._settings)
         deadline = time.monotonic() + _RELOAD_SECONDS
-        while not all(post.has_obeyed() for post in self._posts) and time.monotonic() < deadline:
+        while (
+            not all(child.has_obeyed() for child in self._children) and time.monotonic() < deadline
+        ):
             time.sleep(0.002)
 
     def _stop(self) -> None:
-        for post in self._posts:
-            post.send(None)
+        for child in self._children:
+            child.send(None)
         deadline = time.monotonic() + DRAIN_SECONDS + 1
-        for post in self._posts:
-            post.process.join(max(0, deadline - time.monotonic()))
-            post.process.kill()
-            post.process.join()
+        for child in self._children:
+            child.process.join(max(0, deadline - time.monotonic()))
+            child.process.kill()
+            child.process.join()
         log("stopped")
 
 

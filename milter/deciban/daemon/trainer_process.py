@@ -14,7 +14,7 @@ from deciban.control.commands import Commands
 from deciban.control.server import ControlServer
 from deciban.daemon.child import BEAT_SECONDS, Orders
 from deciban.errors import ConfigError, DecibanError, StorageError
-from deciban.monitoring import board
+from deciban.monitoring import counters
 from deciban.monitoring.metrics import serve_metrics
 from deciban.settings import Settings
 from deciban.training.backups import remove_unfinished_backups
@@ -35,12 +35,12 @@ _NICENESS = 5
 
 
 def run_trainer(
-    orders: Orders, settings: Settings, numbers: board.Board, listener: socket.socket
+    orders: Orders, settings: Settings, shared: counters.Counters, listener: socket.socket
 ) -> None:
     """Sends None when it is ready, or the error that stops it."""
     os.nice(_NICENESS)
     try:
-        asyncio.run(_run(orders, settings, numbers, listener))
+        asyncio.run(_run(orders, settings, shared, listener))
     except DecibanError as error:
         orders.send(error)
     except lmdb.Error as error:
@@ -48,12 +48,12 @@ def run_trainer(
 
 
 async def _run(
-    orders: Orders, settings: Settings, numbers: board.Board, listener: socket.socket
+    orders: Orders, settings: Settings, shared: counters.Counters, listener: socket.socket
 ) -> None:
     loop = asyncio.get_running_loop()
-    threading.Thread(target=_beat, args=(loop, numbers.trainer), daemon=True).start()
+    threading.Thread(target=_beat, args=(loop, shared.trainer), daemon=True).start()
     remove_unfinished_backups(settings.state)
-    trainer = Trainer(settings, numbers)
+    trainer = Trainer(settings, shared)
     rebuilder = Rebuilder(trainer)
     upkeep = Upkeep(trainer, rebuilder)
     replicator = _replicator(trainer)
@@ -62,7 +62,7 @@ async def _run(
         return status_of(trainer, rebuilder, replicator.status() if replicator else None)
 
     if settings.metrics != "off":
-        serve_metrics(settings.metrics, numbers, status)
+        serve_metrics(settings.metrics, shared, status)
     if trainer.lacks_model and trainer.notes.stale:
         first_rebuild = asyncio.create_task(rebuilder.rebuild())
         await asyncio.wait([first_rebuild], timeout=_FIRST_REBUILD_SECONDS)
@@ -78,7 +78,7 @@ async def _run(
     while order := await asyncio.to_thread(orders.recv):
         trainer.settings = order
         trainer.publish_prior()
-        trainer.count(board.ORDERS_DONE)
+        trainer.count(counters.ORDERS_DONE)
         server = server or await ControlServer(trainer, commands).listen(listener)
     with suppress(StorageError):
         trainer.commit()
@@ -104,7 +104,7 @@ def _die(task: "asyncio.Task[None]") -> None:
     os._exit(1)
 
 
-def _beat(loop: asyncio.AbstractEventLoop, own: board.Row) -> None:
+def _beat(loop: asyncio.AbstractEventLoop, own: counters.Row) -> None:
     turned = time.monotonic()
 
     def turn() -> None:
@@ -112,6 +112,6 @@ def _beat(loop: asyncio.AbstractEventLoop, own: board.Row) -> None:
         turned = time.monotonic()
 
     while time.monotonic() - turned < _STUCK_SECONDS and not loop.is_closed():
-        own[board.HEARTBEAT] = time.monotonic()
+        own[counters.HEARTBEAT] = time.monotonic()
         loop.call_soon_threadsafe(turn)
         time.sleep(BEAT_SECONDS)

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from deciban.daemon.child import BEAT_SECONDS, Orders
 from deciban.filtering.callbacks import Callbacks
+from deciban.filtering.prepared import PreparedSettings
 from deciban.filtering.scorer import Scorer
-from deciban.filtering.site import Site
-from deciban.monitoring import board
+from deciban.monitoring import counters
 from deciban.settings import Settings
 
 DRAIN_SECONDS = 30
@@ -19,7 +19,11 @@ _IDLE_SECONDS = 2
 
 
 def run_worker(
-    orders: Orders, settings: Settings, own: board.Row, trainer: board.Row, listener: socket.socket
+    orders: Orders,
+    settings: Settings,
+    own: counters.Row,
+    trainer: counters.Row,
+    listener: socket.socket,
 ) -> None:
     # libmilter hands each connection from thread to thread. Under this policy a thread that is
     # woken lets the one that woke it finish, which saves a twentieth of a message's time.
@@ -34,14 +38,14 @@ def run_worker(
     while serving.is_alive():
         # A message that never finishes holds the lock, and so stops the heartbeat.
         with scorer.lock:
-            own[board.HEARTBEAT] = time.monotonic()
+            own[counters.HEARTBEAT] = time.monotonic()
         if orders.poll(BEAT_SECONDS):
             order = orders.recv()
             if order is None:
                 _drain(callbacks, listener)
                 os._exit(0)
-            scorer.site = Site(order)
-            own[board.ORDERS_DONE] += 1
+            scorer.settings = PreparedSettings(order)
+            own[counters.ORDERS_DONE] += 1
         _nudge(listener)
     os._exit(1)
 

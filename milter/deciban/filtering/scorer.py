@@ -5,13 +5,14 @@ import threading
 import time
 from bisect import bisect_left
 
+from deciban.addresses import PROBE_QUEUE_ID
 from deciban.core.delivery import Delivery
 from deciban.core.judgement import Action, Verdict, shown
 from deciban.core.message.intake import Intake
 from deciban.core.model.prior import evidence_bin
 from deciban.core.model.registry import MODELS
-from deciban.filtering.site import Site
-from deciban.monitoring import board
+from deciban.filtering.prepared import PreparedSettings
+from deciban.monitoring import counters
 from deciban.monitoring.log import describe, log
 from deciban.settings import Settings
 from deciban.store.live_model import LiveModel
@@ -19,8 +20,8 @@ from deciban.store.recent import RecentMail
 
 
 class Scorer:
-    def __init__(self, settings: Settings, own: board.Row, trainer: board.Row) -> None:
-        self.site = Site(settings)
+    def __init__(self, settings: Settings, own: counters.Row, trainer: counters.Row) -> None:
+        self.settings = PreparedSettings(settings)
         self.lock = threading.Lock()
         """Held while a message is scored. Threads share one interpreter, so it costs nothing."""
         self._model = MODELS[settings.model]
@@ -33,15 +34,15 @@ class Scorer:
         began = time.perf_counter()
         with self.lock:
             features = self._model.features(Delivery(intake.message(self._model.headers)))
-            evidence_db = self._live.evidence(features, self._trainer[board.FILE_NUMBER])
-        return evidence_db, self._trainer[board.PRIOR_DB], time.perf_counter() - began
+            evidence_db = self._live.evidence(features, self._trainer[counters.FILE_NUMBER])
+        return evidence_db, self._trainer[counters.PRIOR_DB], time.perf_counter() - began
 
     def keep(self, queue_id: str, intake: Intake) -> None:
         try:
             with self.lock:
                 self._recent.keep(intake.identity(), queue_id, intake.message())
         except OSError as error:
-            self._own[board.ERRORS["storage"]] += 1
+            self._own[counters.ERRORS["storage"]] += 1
             log(f"{queue_id}: error: cannot keep it for teaching by id: {error.strerror}")
 
     def record(
@@ -53,22 +54,24 @@ class Scorer:
     ) -> None:
         evidence_db, prior_db, seconds = scored
         own, score = self._own, shown(evidence_db + prior_db)
-        own[board.MESSAGES[verdict]] += 1
-        own[board.EVIDENCE[evidence_bin(evidence_db)]] += 1
-        own[board.SCORES[bisect_left(board.SCORE_BOUNDS, score)]] += 1
-        own[board.SCORE_SUM] += score
-        own[board.SECONDS[bisect_left(board.SECONDS_BOUNDS, seconds)]] += 1
-        own[board.SECONDS_SUM] += seconds
+        own[counters.MESSAGES[verdict]] += 1
+        own[counters.EVIDENCE[evidence_bin(evidence_db)]] += 1
+        own[counters.SCORES[bisect_left(counters.SCORE_BOUNDS, score)]] += 1
+        own[counters.SCORE_SUM] += score
+        own[counters.SECONDS[bisect_left(counters.SECONDS_BOUNDS, seconds)]] += 1
+        own[counters.SECONDS_SUM] += seconds
+        if queue_id == PROBE_QUEUE_ID:
+            own[counters.PROBES] += 1
         if action != "accept":
-            own[board.ACTIONS[action]] += 1
+            own[counters.ACTIONS[action]] += 1
         log(f"{queue_id}: verdict={verdict} score={score} prior={shown(prior_db)} action={action}")
 
     def record_skip(self, queue_id: str, reason: str) -> None:
-        self._own[board.MESSAGES["skipped"]] += 1
-        self._own[board.SKIPPED[reason]] += 1
+        self._own[counters.MESSAGES["skipped"]] += 1
+        self._own[counters.SKIPPED[reason]] += 1
         log(f"{queue_id}: verdict=skipped reason={reason}")
 
     def record_failure(self, queue_id: str, error: Exception) -> None:
-        self._own[board.MESSAGES["error"]] += 1
-        self._own[board.ERRORS["scoring"]] += 1
+        self._own[counters.MESSAGES["error"]] += 1
+        self._own[counters.ERRORS["scoring"]] += 1
         log(f"{queue_id}: verdict=error delivered unscored after {describe(error)}")

@@ -10,8 +10,8 @@ from deciban.addresses import HEALTH_QUEUE_ID
 from deciban.core.judgement import Judgement, Terms
 from deciban.core.message.intake import RESERVED_HEADERS, Intake
 from deciban.core.policy import is_exempt
+from deciban.filtering.prepared import PreparedSettings
 from deciban.filtering.scorer import Scorer
-from deciban.filtering.site import Site
 
 Context = Any
 """pymilter's handle on the connection."""
@@ -24,7 +24,7 @@ _REJECTION = ("550", "5.7.1", "Message refused as spam; write to postmaster if i
 class Session:
     in_message = cython.declare(cython.bint, visibility="readonly")
     _scorer: Scorer
-    _site: Site
+    _settings: PreparedSettings
     _own_headers: frozenset[str]
     _keeps_mail: cython.bint
     _intake: Intake
@@ -36,9 +36,9 @@ class Session:
     def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
         # Kept to the end, since what was negotiated depends on it.
-        self._site = scorer.site
-        self._own_headers = self._site.own_headers
-        self._keeps_mail = self._site.keeps_mail
+        self._settings = scorer.settings
+        self._own_headers = self._settings.own_headers
+        self._keeps_mail = self._settings.keeps_mail
         self._trusted = False
         self.in_message = False
         self._clear()
@@ -47,7 +47,7 @@ class Session:
         return True
 
     def client(self, address: str) -> None:
-        self._trusted = address in self._site.trusted
+        self._trusted = address in self._settings.trusted
 
     def begin_message(self) -> None:
         if self.in_message:
@@ -107,7 +107,7 @@ class Session:
     def _judge(self, context: Context, queue_id: str) -> int:
         if self._failure is not None:
             raise self._failure
-        scorer, policy = self._scorer, self._site.policy
+        scorer, policy = self._scorer, self._settings.policy
         scored = evidence_db, prior_db, _ = scorer.score(self._intake)
         score_db = evidence_db + prior_db
         action = "accept" if self._exempt else policy.action(Terms(prior_db, evidence_db))

@@ -1,4 +1,4 @@
-"""The board and the trainer's state, as Prometheus metrics."""
+"""The shared counters and the trainer's state, as Prometheus metrics."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
@@ -15,22 +15,22 @@ from prometheus_client.registry import Collector
 
 from deciban.addresses import host_and_port
 from deciban.errors import ConfigError
-from deciban.monitoring import board
+from deciban.monitoring import counters
 
 Status = dict[str, Any]
 
 _LABELLED_COUNTERS = (
-    ("messages", "Messages that passed through the milter.", "verdict", board.MESSAGES),
-    ("skipped", "Messages passed on unscored, by design.", "reason", board.SKIPPED),
-    ("actions", "Messages held or refused.", "action", board.ACTIONS),
-    ("lessons", "Lessons taught at this host.", "label", board.LESSONS),
-    ("corrections", "Lessons that contradicted the verdict.", "label", board.CORRECTIONS),
-    ("errors", "Failures; the log has the details.", "kind", board.ERRORS),
-    ("restarts", "Processes replaced because they died or stuck.", "process", board.RESTARTS),
+    ("messages", "Messages that passed through the milter.", "verdict", counters.MESSAGES),
+    ("skipped", "Messages passed on unscored, by design.", "reason", counters.SKIPPED),
+    ("actions", "Messages held or refused.", "action", counters.ACTIONS),
+    ("lessons", "Lessons taught at this host.", "label", counters.LESSONS),
+    ("corrections", "Lessons that contradicted the verdict.", "label", counters.CORRECTIONS),
+    ("errors", "Failures; the log has the details.", "kind", counters.ERRORS),
+    ("restarts", "Processes replaced because they died or stuck.", "process", counters.RESTARTS),
 )
 _COUNTERS = (
-    ("capped_lessons", "Lessons refused at a user's daily cap.", board.CAPPED),
-    ("expired_lessons", "Lessons let go for room or for age.", board.EXPIRED),
+    ("capped_lessons", "Lessons refused at a user's daily cap.", counters.CAPPED),
+    ("expired_lessons", "Lessons let go for room or for age.", counters.EXPIRED),
 )
 _GAUGES = (
     ("prior_decibels", "The prior in force.", "prior_db"),
@@ -48,12 +48,12 @@ _REPLICATION_GAUGES = (
 
 
 class _Metrics(Collector):
-    def __init__(self, numbers: board.Board, status: Callable[[], Status]) -> None:
-        self._board = numbers
+    def __init__(self, shared: counters.Counters, status: Callable[[], Status]) -> None:
+        self._counters = shared
         self._status = status
 
     def collect(self) -> Iterator[Metric]:
-        yield from _counted(self._board.totals())
+        yield from _counted(self._counters.totals())
         yield from _gauges(self._status())
 
 
@@ -79,14 +79,18 @@ def _counted(totals: list[float]) -> Iterator[Metric]:
         return family
 
     yield histogram(
-        "score_decibels", "Scores given.", board.SCORE_BOUNDS, board.SCORES, board.SCORE_SUM
+        "score_decibels",
+        "Scores given.",
+        counters.SCORE_BOUNDS,
+        counters.SCORES,
+        counters.SCORE_SUM,
     )
     yield histogram(
         "scoring_seconds",
         "Time from the end of a message to its score.",
-        board.SECONDS_BOUNDS,
-        board.SECONDS,
-        board.SECONDS_SUM,
+        counters.SECONDS_BOUNDS,
+        counters.SECONDS,
+        counters.SECONDS_SUM,
     )
 
 
@@ -102,9 +106,9 @@ def _gauges(status: Status) -> Iterator[Metric]:
             yield GaugeMetricFamily(f"deciban_replication_{key}", text, status["replication"][key])
 
 
-def serve_metrics(address: str, numbers: board.Board, status: Callable[[], Status]) -> None:
+def serve_metrics(address: str, shared: counters.Counters, status: Callable[[], Status]) -> None:
     registry = CollectorRegistry()
-    registry.register(_Metrics(numbers, status))
+    registry.register(_Metrics(shared, status))
     host, port = host_and_port(address)
     try:
         start_http_server(port, host, registry)

@@ -17,7 +17,7 @@ from redis import RedisError
 
 from deciban.core.events import Erasure, Event, Teaching
 from deciban.errors import StorageError
-from deciban.monitoring import board
+from deciban.monitoring import counters
 from deciban.monitoring.log import log
 from deciban.replication.entries import (
     START,
@@ -95,7 +95,7 @@ class Replicator:
 
     def _fail(self, reason: str) -> None:
         if self._error is None:
-            self._trainer.count(board.ERRORS["replication"])
+            self._trainer.count(counters.ERRORS["replication"])
             log(f"error: replication: {reason}")
         self._connected, self._error = False, reason
         self._behind_since = self._behind_since or time.monotonic()
@@ -183,7 +183,7 @@ class Replicator:
             "with XDEL; scoring goes on"
         )
         if reason != self._halt:
-            self._trainer.count(board.ERRORS["replication"])
+            self._trainer.count(counters.ERRORS["replication"])
             log(f"error: replication: {reason}")
         self._halt = reason
 

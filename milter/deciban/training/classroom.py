@@ -10,7 +10,7 @@ from deciban.core.delivery import Delivery
 from deciban.core.events import DAY, Erasure, Teacher, Teaching, label_of
 from deciban.core.message.types import Message
 from deciban.errors import CappedError, DeniedError
-from deciban.monitoring import board
+from deciban.monitoring import counters
 from deciban.monitoring.log import log
 from deciban.store.copies import pack
 from deciban.training.trainer import Committed, Trainer
@@ -74,7 +74,7 @@ class Classroom:
             self._recount()
         cap = self._trainer.settings.user_lessons_per_day
         if not admin and self._taught_today[teacher] >= cap:
-            self._trainer.count(board.CAPPED)
+            self._trainer.count(counters.CAPPED)
             log(f"capped by={teacher.name} user_lessons_per_day={cap}")
             raise CappedError(
                 f"{teacher.name} has reached the cap of {cap} lessons a day; "
@@ -94,9 +94,9 @@ class Classroom:
         if committed.result() is not None:
             return
         trainer, label = self._trainer, label_of(teaching.spam)
-        trainer.count(board.LESSONS[label])
+        trainer.count(counters.LESSONS[label])
         if trainer.settings.policy().verdict(learned.before_db) == label_of(not teaching.spam):
-            trainer.count(board.CORRECTIONS[label])
+            trainer.count(counters.CORRECTIONS[label])
         log(
             f"{learned.result} label={label} digest={teaching.digest.hex()} "
             f"by={teaching.teacher.name} before={learned.before_db:.1f}"

@@ -3,7 +3,7 @@
 import lmdb
 
 from deciban.errors import StorageError
-from deciban.monitoring import board
+from deciban.monitoring import counters
 from deciban.monitoring.log import log
 from deciban.training.rebuild import Rebuilder
 from deciban.training.trainer import Trainer
@@ -16,9 +16,9 @@ async def compact(trainer: Trainer, rebuilder: Rebuilder) -> None:
     before = trainer.database.size()
     try:
         with trainer.database.compacted():
-            trainer.count(board.FILE_NUMBER)
+            trainer.count(counters.FILE_NUMBER)
     except (lmdb.Error, OSError) as error:
-        trainer.count(board.ERRORS["storage"])
+        trainer.count(counters.ERRORS["storage"])
         raise StorageError(
             f"cannot compact the database: {error}; it needs room for a second copy"
         ) from None

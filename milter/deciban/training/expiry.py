@@ -5,7 +5,7 @@ from array import array
 
 from deciban.core.events import DAY, Erasure, Teaching
 from deciban.core.expiry import expiry_cutoffs
-from deciban.monitoring import board
+from deciban.monitoring import counters
 from deciban.monitoring.log import log
 from deciban.training.pacing import all_histories
 from deciban.training.trainer import Trainer
@@ -37,5 +37,5 @@ async def expire(trainer: Trainer) -> None:
     expired = before - sum(trainer.log.counts.values())
     trainer.notes.expired += expired
     trainer.commit()
-    trainer.count(board.EXPIRED, expired)
+    trainer.count(counters.EXPIRED, expired)
     log(f"expired {expired} lessons")

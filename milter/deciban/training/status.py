@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from deciban.monitoring import board
+from deciban.monitoring import counters
+from deciban.monitoring.warnings import traffic_warnings
 from deciban.store.database import FORMAT
 from deciban.training.rebuild import Rebuilder
 from deciban.training.trainer import Trainer
@@ -17,7 +18,7 @@ def status_of(
     trainer: Trainer, rebuilder: Rebuilder, replication: dict[str, Any] | None
 ) -> dict[str, Any]:
     """Reads no transaction, so the thread that serves the metrics may call it."""
-    settings, totals = trainer.settings, trainer.board.totals()
+    settings, totals = trainer.settings, trainer.counters.totals()
 
     def counted(cells: dict[str, int]) -> dict[str, int]:
         return {name: int(totals[cell]) for name, cell in cells.items()}
@@ -34,11 +35,11 @@ def status_of(
         "header_prefix": settings.header_prefix,
         "milter": settings.milter,
         "metrics": settings.metrics,
-        "workers": trainer.board.live_workers(),
-        "uptime_seconds": time.monotonic() - trainer.board.started,
-        "messages": counted(board.MESSAGES),
-        "corrections": counted(board.CORRECTIONS),
-        "errors": counted(board.ERRORS),
+        "workers": trainer.counters.live_workers(),
+        "uptime_seconds": time.monotonic() - trainer.counters.started,
+        "messages": counted(counters.MESSAGES),
+        "corrections": counted(counters.CORRECTIONS),
+        "errors": counted(counters.ERRORS),
         "rebuild": rebuilder.state,
         "format": FORMAT,
         "database_bytes": trainer.database.size(),
@@ -53,19 +54,14 @@ def status_of(
 
 
 def _warnings(trainer: Trainer, status: dict[str, Any]) -> Iterator[str]:
-    lessons, messages = status["lessons"], status["messages"]
+    lessons = status["lessons"]
     for label, count in lessons.items():
         if not count:
             yield f"no {label} has been taught yet: run `deciban learn {label} PATH`"
     if status["model"] == "bayes" and max(lessons.values()) > _LOPSIDED * min(lessons.values()) > 0:
         yield "model bayes tilts when the classes differ in size: even them out, or use corrected"
-    if messages["skipped"] == sum(messages.values()) > 0:
-        yield "all mail so far was skipped: if it comes through a relay, see trusted_networks"
     if trainer.failure:
         yield f"lessons cannot be stored: {trainer.failure}"
-    if messages["error"]:
-        yield f"{messages['error']} messages went unscored: see the log"
-    if status["workers"] < trainer.settings.workers:
-        yield "a worker is down and being replaced: see the log"
+    yield from traffic_warnings(trainer.counters)
     if status["replication"] and status["replication"]["error"]:
         yield f"replication: {status['replication']['error']}"

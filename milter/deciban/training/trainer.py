@@ -16,7 +16,7 @@ from deciban.core.model.interface import Features, Model, Saved
 from deciban.core.model.prior import prior_db
 from deciban.core.model.registry import MODELS
 from deciban.errors import StorageError
-from deciban.monitoring import board
+from deciban.monitoring import counters
 from deciban.monitoring.log import log
 from deciban.settings import Settings
 from deciban.store.copies import unpack
@@ -49,9 +49,9 @@ def follow(classifier: Classifier, change: Change, after: Taught | None = None) 
 class Trainer:
     """Lives in one event loop. Call `apply`, then await `committed` before saying "done"."""
 
-    def __init__(self, settings: Settings, numbers: board.Board) -> None:
+    def __init__(self, settings: Settings, shared: counters.Counters) -> None:
         self.settings = settings
-        self.board = numbers
+        self.counters = shared
         self.model = MODELS[settings.model]
         self.database = Database(settings.state)
         self.failure: str | None = None
@@ -80,10 +80,10 @@ class Trainer:
         return self.prior_db + sum(self.model.evidence(features, self.classifier.state()))
 
     def count(self, cell: int, amount: int = 1) -> None:
-        self.board.trainer[cell] += amount
+        self.counters.trainer[cell] += amount
 
     def publish_prior(self) -> None:
-        self.board.trainer[board.PRIOR_DB] = self.prior_db
+        self.counters.trainer[counters.PRIOR_DB] = self.prior_db
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
@@ -190,7 +190,7 @@ class Trainer:
     def _abandon(self, reason: str) -> StorageError:
         error = StorageError(f"{reason}. Nothing was stored; make room on the disk and try again")
         self.failure = reason
-        self.count(board.ERRORS["storage"])
+        self.count(counters.ERRORS["storage"])
         log(f"error: {reason}")
         if self._txn is not None and self.committed is not None:
             self._txn.abort()

@@ -9,7 +9,7 @@ import numpy as np
 from deciban.core.events import Event
 from deciban.core.model.prior import can_judge_traffic
 from deciban.errors import DecibanError
-from deciban.monitoring import board
+from deciban.monitoring import counters
 from deciban.monitoring.log import describe, log
 from deciban.store.log import Outcome
 from deciban.store.recent import RecentMail
@@ -61,8 +61,8 @@ class Upkeep:
             self._prior_unsaved = True
 
     def _evidence_counts(self) -> list[float]:
-        totals = self._trainer.board.totals()
-        return [totals[cell] for cell in board.EVIDENCE]
+        totals = self._trainer.counters.totals()
+        return [totals[cell] for cell in counters.EVIDENCE]
 
     async def _tidy(self) -> None:
         try:

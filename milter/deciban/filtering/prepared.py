@@ -4,7 +4,7 @@ from deciban.core.envelope.networks import Networks
 from deciban.settings import Settings
 
 
-class Site:
+class PreparedSettings:
     def __init__(self, settings: Settings) -> None:
         self.policy = settings.policy()
         self.trusted = Networks(settings.trusted_networks)

@@ -1,52 +1,16 @@
-"""Claims the state folder and the sockets, unless another daemon has them."""
+"""Binds the sockets, unless another daemon has them."""
 
-import fcntl
 import grp
 import os
 import socket
 import stat
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from deciban.addresses import Address, family_of
+from deciban.daemon.state_folder import make_folder
 from deciban.errors import ConfigError
-
-# The children of a daemon that was just killed take a moment to go.
-_LOCK_WAIT_SECONDS = 2
-
-
-@contextmanager
-def state_folder(state: Path) -> Iterator[None]:
-    """The children inherit the lock, so it lasts until the last process has gone."""
-    try:
-        _make_folder(state, 0o711)
-        lock = os.open(state / "daemon.lock", os.O_CREAT | os.O_RDWR, 0o600)
-    except OSError as error:
-        raise ConfigError(
-            f"state_dir: cannot use {state}: {error.strerror}; "
-            "give --state-dir a folder that this user can write"
-        ) from None
-    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-    try:
-        while not _locked(lock):
-            if time.monotonic() > deadline:
-                raise ConfigError(
-                    f"state_dir: another deciban is using {state}; stop it, or choose another"
-                )
-            time.sleep(0.02)
-        yield
-    finally:
-        os.close(lock)
-
-
-def _locked(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 @contextmanager
@@ -78,7 +42,7 @@ def _tcp(address: tuple[str, int]) -> socket.socket:
 
 def _unix(path: str, mode: int, group: str) -> socket.socket:
     gid = -1 if not group else int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid
-    _make_folder(Path(path).parent, 0o755)
+    make_folder(Path(path).parent, 0o755)
     _remove_stale(path)
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(path)
@@ -104,11 +68,3 @@ def _remove_stale(path: str) -> None:
             os.unlink(path)
             return
     raise OSError("another daemon is listening there; stop it, or choose another path")
-
-
-def _make_folder(folder: Path, mode: int) -> None:
-    """Others must be able to pass through to the sockets, whatever the umask."""
-    if not folder.exists():
-        _make_folder(folder.parent, 0o755)
-        folder.mkdir()
-        folder.chmod(mode)

@@ -34,6 +34,8 @@ PRIOR_DB = _cell()
 FILE_NUMBER = _cell()
 CAPPED = _cell()
 EXPIRED = _cell()
+PROBES = _cell()
+HISTORY_DROPPED = _cell()
 SCORE_SUM = _cell()
 SECONDS_SUM = _cell()
 MESSAGES = _cells_for(("spam", "unsure", "ham", "skipped", "error"))
@@ -41,7 +43,7 @@ SKIPPED = _cells_for(("authenticated", "trusted"))
 ACTIONS = _cells_for(("quarantine", "reject"))
 LESSONS = _cells_for(("spam", "ham"))
 CORRECTIONS = _cells_for(("spam", "ham"))
-ERRORS = _cells_for(("scoring", "storage", "control", "replication", "reload"))
+ERRORS = _cells_for(("scoring", "storage", "control", "replication", "reload", "log"))
 RESTARTS = _cells_for(("worker", "trainer"))
 SCORES = [_cell() for _ in range(len(SCORE_BOUNDS) + 1)]
 SECONDS = [_cell() for _ in range(len(SECONDS_BOUNDS) + 1)]
@@ -50,7 +52,7 @@ EVIDENCE = [_cell() for _ in range(EVIDENCE_BINS)]
 Row: TypeAlias = "memoryview[float]"
 
 
-class Board:
+class Counters:
     """Made before the fork."""
 
     def __init__(self, workers: int) -> None:
