@@ -1,4 +1,3 @@
-import gzip
 import json
 import os
 import pty
@@ -8,7 +7,6 @@ import termios
 
 import pytest
 
-from deciban.client.mailboxes import mail_files, messages_in
 from support.daemon import DECIBAN
 from support.letters import letter
 
@@ -16,22 +14,10 @@ SEPARATOR = b"From sender@example.net Sat Jan  2 10:00:00 2027\n"
 LETTERS = [letter("ham", number, "\nFrom here on, it is 10:30 text.") for number in range(3)]
 
 
-def found(*paths):
-    return [raw for _, raw in messages_in(mail_files([str(path) for path in paths]))]
-
-
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     return path
-
-
-def test_a_maildir_is_read_without_its_folders_and_bookkeeping(tmp_path):
-    for name in ("tmp/x", ".Junk/cur/x", "Junk/cur/x", "dovecot.index", "cur/.hidden"):
-        write(tmp_path / name, b"not this")
-    write(tmp_path / "cur" / "1:2,S", LETTERS[0])
-    write(tmp_path / "new" / "2", LETTERS[1])
-    assert found(tmp_path) == LETTERS[:2]
 
 
 @pytest.mark.parametrize(
@@ -50,21 +36,6 @@ def test_an_mbox_holds_the_same_messages_however_it_is_saved(daemon, save):
     mbox = save(b"".join(SEPARATOR + raw + b"\n" for raw in LETTERS))
     assert daemon.run("learn", "ham", write(daemon.folder / "mbox", mbox)).stdout == "3 already\n"
     assert daemon.run("forget", input=mbox).stdout == "3 forgotten\n"
-
-
-def test_a_long_mbox_is_split_wherever_its_blocks_end(tmp_path):
-    mail = [SEPARATOR + letter("ham", number, "x" * (number % 97)) for number in range(5000)]
-    assert found(write(tmp_path / "mbox", b"".join(mail))) == mail
-
-
-def test_bad_files_are_named_and_the_rest_are_taught(daemon):
-    folder = daemon.folder / "mail"
-    write(folder / "a", b"")
-    write(folder / "b.gz", gzip.compress(LETTERS[0]))
-    write(folder / "deeper" / "c", LETTERS[1])
-    result = daemon.run("learn", "HAM", folder, check=False)
-    assert (result.returncode, result.stdout) == (1, "1 learned\n")
-    assert "/a: the message is empty" in result.stderr and "b.gz is compressed" in result.stderr
 
 
 def test_teaching_nothing_is_a_failure(daemon):

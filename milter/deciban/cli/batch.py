@@ -8,12 +8,15 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from deciban.cli.common import warn
+from deciban.cli.skips import Skips
 from deciban.client.control import Control, error_of, request_line
 from deciban.client.mailboxes import mail_files, messages_in
 from deciban.errors import DecibanError, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from argparse import _MutuallyExclusiveGroup
+
     from deciban.client.control import Reply
 
 
@@ -22,7 +25,13 @@ def add_paths(parser: ArgumentParser) -> None:
         "paths",
         nargs="*",
         metavar="PATH",
-        help="a message, an mbox, a Maildir or a folder of them (default: standard input)",
+        help="a message, mbox, Maildir or folder, compressed or not (default: standard input)",
+    )
+
+
+def add_id(parser: "ArgumentParser | _MutuallyExclusiveGroup") -> None:
+    parser.add_argument(
+        "--id", help="a message in `deciban history`: its queue id, or its Message-ID in <brackets>"
     )
 
 
@@ -36,14 +45,20 @@ class Batch:
         warn(str(error))
         self.exit_code = 1
 
-    def messages(self) -> Iterator[tuple[str, bytes]]:
-        paths = self._arguments.paths
+    def messages(self, label: str = "") -> Iterator[tuple[str, bytes]]:
+        """`label` is what they will be taught as, if anything."""
+        paths, skips, any_found = self._arguments.paths, Skips(), False
         if not paths and sys.stdin.isatty():
             raise UsageError("name a file or folder, or pipe a message in")
-        self._files = mail_files(paths)
-        if not self._files:
-            raise DecibanError(f"there are no messages in {', '.join(paths)}")
-        return messages_in(self._files, self.report)
+        self._files = mail_files(paths, skips.report, label)
+        for message in messages_in(self._files, skips.report, label):
+            any_found = True
+            yield message
+        skips.summarise()
+        if not any_found:
+            raise DecibanError(f"there are no messages in {', '.join(paths) or 'standard input'}")
+        if skips.failed:
+            self.exit_code = 1
 
     def send(
         self, messages: Iterable[tuple[str, bytes]], *words: str, **options: str | None

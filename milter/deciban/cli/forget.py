@@ -7,7 +7,7 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from deciban.cli.batch import Batch, add_paths
+from deciban.cli.batch import Batch, add_id, add_paths
 from deciban.cli.common import add_client_options
 
 
@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
     add_paths(parser)
     parser.add_argument("--user", metavar="NAME", help="the mail user for whom it was taught")
     name = parser.add_mutually_exclusive_group()
-    name.add_argument("--id", help="a queue id or Message-ID (needs keep_recent_hours)")
+    add_id(name)
     name.add_argument("--digest", metavar="HEX", help="as `deciban lessons` shows it")
     add_client_options(parser)
 

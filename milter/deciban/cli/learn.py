@@ -9,7 +9,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 
-from deciban.cli.batch import Batch, add_paths
+from deciban.cli.batch import Batch, add_id, add_paths
 from deciban.cli.common import add_client_options
 from deciban.errors import DecibanError
 
@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--attached", action="store_true", help="teach the messages attached to each, not itself"
     )
-    parser.add_argument("--id", help="a queue id or Message-ID (needs keep_recent_hours)")
+    add_id(parser)
     add_client_options(parser)
 
 
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
     batch, words = Batch(arguments), ("LEARN", arguments.label)
     if arguments.id is not None:
         return batch.tally(batch.send_by_name(*words, id=arguments.id, user=arguments.user))
-    messages = batch.messages()
+    messages = batch.messages(arguments.label)
     if arguments.attached:
         messages = _attachments(messages, batch)
     return batch.tally(batch.send(messages, *words, user=arguments.user))
