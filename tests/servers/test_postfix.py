@@ -122,10 +122,13 @@ def test_mail_from_loopback_passes_unscored_with_its_headers(service, postfix):
     assert service.metric("deciban_skipped_total", reason="trusted") == 1
 
 
-def test_mail_from_a_logged_in_sender_passes_unscored_without_forged_headers(service, postfix):
+@pytest.mark.parametrize("macros", [{}, {"milter_mail_macros": "{mail_addr}"}])
+def test_mail_from_a_logged_in_sender_passes_unscored_without_forged_headers(
+    service, postfix, macros
+):
     service.start()
     dovecot.Dovecot(service.sandbox, [RECIPIENT]).start()
-    postfix.restart(**dovecot.SASL)
+    postfix.restart(**dovecot.SASL, **macros)
     with postfix.smtp() as session:
         session.login(RECIPIENT, dovecot.PASSWORD)
         submit(session, letter("spam", 1, FORGED))

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from deciban.addresses import Address, family_of
+from deciban.addresses import Address
 from deciban.daemon.state_folder import make_folder
-from deciban.errors import ConfigError
+from deciban.errors import ConfigError, DecibanError
+from deciban.monitoring.tcp import listen_on
 
 
 @contextmanager
@@ -18,7 +19,13 @@ def listening(
     setting: str, address: Address, mode: int, group: str = ""
 ) -> Iterator[socket.socket]:
     try:
-        listener = _unix(address, mode, group) if isinstance(address, str) else _tcp(address)
+        if isinstance(address, str):
+            listener = _unix(address, mode, group)
+        else:
+            listener = listen_on(setting, address)
+    except socket.gaierror as error:
+        # At boot that may mend itself, so the exit code is not the one that prevents a restart.
+        raise DecibanError(f"{setting}: cannot resolve {address[0]}: {error.strerror}") from None
     except (OSError, KeyError) as error:
         where = address if isinstance(address, str) else f"{address[0]}:{address[1]}"
         reason = f"there is no group {group}" if isinstance(error, KeyError) else error
@@ -31,13 +38,6 @@ def listening(
         listener.close()
         if isinstance(address, str):
             Path(address).unlink(missing_ok=True)
-
-
-def _tcp(address: tuple[str, int]) -> socket.socket:
-    listener = socket.create_server(address, family=family_of(address), backlog=socket.SOMAXCONN)
-    # Else the verdict waits 40 ms for the MTA to acknowledge the headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _unix(path: str, mode: int, group: str) -> socket.socket:

@@ -14,6 +14,7 @@ from multiprocessing.connection import wait
 import msgspec
 
 from deciban.addresses import milter_address
+from deciban.core.envelope.domains import suffix_list
 from deciban.daemon.child import BEAT_SECONDS, Child, Orders
 from deciban.daemon.listeners import listening
 from deciban.daemon.state_folder import state_folder
@@ -59,6 +60,7 @@ class Supervisor:
             self._milter = sockets.enter_context(
                 listening("milter", milter_address(settings.milter), 0o660, settings.milter_group)
             )
+            suffix_list()
             # The children then share the pages of the modules, instead of copying them.
             gc.freeze()
             self._start()
@@ -89,12 +91,26 @@ class Supervisor:
             raise error
         for worker in self._workers:
             worker.start()
+            worker.send(settings)
+        for worker in self._workers:
+            self._await_serving(worker)
         self._trainer.send(settings)
         notify("READY=1")
         log(
             f"ready: milter={settings.milter} control={settings.control_path} "
             f"metrics={settings.metrics} workers={settings.workers} model={settings.model}"
         )
+
+    def _await_serving(self, worker: Child) -> None:
+        """A worker takes its first order when it has begun to serve."""
+        while not worker.has_obeyed():
+            if worker.is_stuck():
+                worker.process.kill()
+            if not worker.process.is_alive():
+                for child in self._children:
+                    child.process.kill()
+                raise DecibanError(f"a worker could not start ({worker.exit_reason()})")
+            time.sleep(0.002)
 
     def _supervise(self, signals: socket.socket) -> None:
         children = self._children

@@ -31,6 +31,7 @@ def run_worker(
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     scorer = Scorer(settings, own, trainer)
     callbacks = Callbacks(scorer, listener)
+    listener = callbacks.listener
     # libmilter stops dead at any signal that it gets. The kernel prefers the main thread, so
     # with libmilter in another it gets none.
     serving = threading.Thread(target=callbacks.serve, daemon=True)
@@ -54,7 +55,11 @@ def _nudge(listener: socket.socket) -> None:
     """libmilter can queue a connection behind one that stalls mid-packet, until another comes."""
     with suppress(OSError), socket.socket(listener.family) as caller:
         caller.setblocking(False)
-        caller.connect_ex(listener.getsockname())
+        address = listener.getsockname()
+        if listener.family != socket.AF_UNIX:
+            # Fails while the address is not up, when the call would leave this host.
+            caller.bind((address[0], 0, *address[2:]))
+        caller.connect_ex(address)
 
 
 def _drain(callbacks: Callbacks, listener: socket.socket) -> None:

@@ -2,15 +2,19 @@
 """Connects sessions to pymilter's C module, whose Python layer would double the cost."""
 
 import socket
+import sys
 import time
 from typing import Any
 
 import milter
+from cython.cimports.deciban.filtering.thread_state import unbind_thread_state
 
 from deciban.filtering.scorer import Scorer
 from deciban.filtering.session import Context, Session
+from deciban.filtering.shared_listener import hand_over
+from deciban.monitoring.log import RateLimitedLog
 
-_ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.QUARANTINE
+_ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.QUARANTINE | milter.SETSYMLIST
 # Not the end of the headers: without it, libmilter never answers a message that has none.
 _UNWANTED_STEPS = milter.P_NOHELO | milter.P_NOUNKNOWN
 # Only the end of a message is answered, so a message takes one round trip.
@@ -25,16 +29,26 @@ _CONTINUE: int = milter.CONTINUE
 class Callbacks:
     def __init__(self, scorer: Scorer, listener: socket.socket) -> None:
         self._scorer = scorer
-        self._listener = listener
         # Over TCP, Postfix holds a message back until what it sent before is acknowledged. An
         # answer to DATA carries that acknowledgement, which would otherwise take 40 ms.
         on_tcp = listener.family != socket.AF_UNIX
         self._steps = _UNWANTED_STEPS | _UNANSWERED_STEPS | (0 if on_tcp else milter.P_NODATA)
         self.sessions: set[Session] = set()
         self.last_activity = 0.0
+        self._log = RateLimitedLog()
+        self._register()
+        self.listener = hand_over(listener)
 
     def serve(self) -> None:
         """Returns only if libmilter gives up."""
+        # pymilter would print a traceback whenever a client's name is not UTF-8.
+        sys.excepthook = self._report
+        milter.main()
+
+    def _report(self, kind: type[BaseException], *_: object) -> None:
+        self._log(f"error: a milter command was ignored after {kind.__name__}")
+
+    def _register(self) -> None:
         # Any other policy leaves the SMTP client hanging after an exception.
         milter.set_exception_policy(milter.CONTINUE)
         milter.set_flags(_ACTIONS)
@@ -47,17 +61,20 @@ class Callbacks:
         milter.set_eom_callback(self._end_of_message)
         milter.set_abort_callback(self._abort)
         milter.set_close_callback(self._close)
-        milter.setconn(f"fd:{self._listener.fileno()}")
         milter.register("deciban", negotiate=self._negotiate, data=self._data)
-        milter.main()
 
     def _negotiate(self, context: Context, options: list[int]) -> int:
+        unbind_thread_state()
         session = Session(self._scorer)
         context.setpriv(session)
         self.sessions.add(session)
         self.last_activity = time.monotonic()
         steps = self._steps if session.wants_recipients() else self._steps | milter.P_NORCPT
         options[:] = [options[0] & _ACTIONS, options[1] & steps, 0, 0]
+        # Else the MTA sends only the macros that its own settings list.
+        if options[0] & milter.SETSYMLIST:
+            context.setsymlist(milter.M_ENVFROM, "{auth_authen}")
+            context.setsymlist(milter.M_EOM, "i")
         return _CONTINUE
 
     def _connect(self, context: Context, hostname: str, family: int, address: Any) -> int:

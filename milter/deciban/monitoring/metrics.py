@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
@@ -13,9 +13,8 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from deciban.addresses import host_and_port
-from deciban.errors import ConfigError
 from deciban.monitoring import counters
+from deciban.monitoring.page import MetricsPage
 
 Status = dict[str, Any]
 
@@ -109,10 +108,4 @@ def _gauges(status: Status) -> Iterator[Metric]:
 def serve_metrics(address: str, shared: counters.Counters, status: Callable[[], Status]) -> None:
     registry = CollectorRegistry()
     registry.register(_Metrics(shared, status))
-    host, port = host_and_port(address)
-    try:
-        start_http_server(port, host, registry)
-    except OSError as error:
-        raise ConfigError(
-            f'metrics: cannot listen on {address}: {error.strerror}; choose another, or "off"'
-        ) from None
+    MetricsPage(address, lambda: generate_latest(registry)).start()

@@ -1,0 +1,92 @@
+"""Serves the metrics over HTTP, from threads, with a bound on what clients can hold."""
+
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+
+from deciban.addresses import host_and_port
+from deciban.errors import ConfigError
+from deciban.monitoring.log import RateLimitedLog, describe
+from deciban.monitoring.tcp import listen_on
+
+MOST_CLIENTS = 32
+_CLIENT_SECONDS = 10
+_RETRY_SECONDS = 1
+# Whatever the client asks for. OpenMetrics allows a histogram with negative buckets no sum.
+_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
+
+
+class MetricsPage:
+    def __init__(self, address: str, render: Callable[[], bytes]) -> None:
+        self._address = address
+        self.render = render
+        self._clients: list[socket.socket] = []
+        self._lock = threading.Lock()
+        self._log = RateLimitedLog(lines=1)
+
+    def start(self) -> None:
+        try:
+            listener = self._listen()
+        except OSError as error:
+            raise ConfigError(
+                f"metrics: cannot listen on {self._address}: {error.strerror}; "
+                'choose another, or "off"'
+            ) from None
+        threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
+
+    def _listen(self) -> socket.socket | None:
+        """None while the host's name does not resolve, as at boot. Mail does not wait for that."""
+        try:
+            return listen_on("metrics", host_and_port(self._address))
+        except socket.gaierror as error:
+            self._log(f"error: metrics: cannot resolve {self._address} yet: {error.strerror}")
+            return None
+
+    def _accept(self, listener: socket.socket | None) -> None:
+        while True:
+            try:
+                if listener := listener or self._listen():
+                    self._admit(listener.accept()[0])
+                    continue
+            except (OSError, RuntimeError) as error:
+                self._log(f"error: metrics: {error}")
+            time.sleep(_RETRY_SECONDS)
+
+    def _admit(self, client: socket.socket) -> None:
+        """The oldest client makes room, so that idle ones cannot lock Prometheus out."""
+        with self._lock:
+            if len(self._clients) >= MOST_CLIENTS:
+                with suppress(OSError):
+                    self._clients.pop(0).shutdown(socket.SHUT_RDWR)
+            self._clients.append(client)
+        threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+
+    def _serve(self, client: socket.socket) -> None:
+        try:
+            _Request(client, ("", 0), self)  # type: ignore[arg-type]
+        except OSError:
+            pass
+        except Exception as error:
+            self._log(f"error: metrics: {describe(error)}")
+        finally:
+            with self._lock, client, suppress(ValueError):
+                self._clients.remove(client)
+
+
+class _Request(BaseHTTPRequestHandler):
+    server: MetricsPage  # type: ignore[assignment]
+    timeout = _CLIENT_SECONDS
+
+    def do_GET(self) -> None:
+        page = self.server.render()
+        self.send_response(200)
+        self.send_header("Content-Type", _FORMAT)
+        self.send_header("Content-Length", str(len(page)))
+        self.end_headers()
+        self.wfile.write(page)
+
+    def log_message(self, *_: object) -> None:
+        """Anyone may connect, so nothing that a client does is logged."""
