@@ -11,7 +11,8 @@ from pathlib import Path
 from deciban.addresses import Address
 from deciban.daemon.state_folder import make_folder
 from deciban.errors import ConfigError, DecibanError
-from deciban.monitoring.tcp import listen_on
+from deciban.monitoring.log import log
+from deciban.network.tcp import listen_on
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def listening(
         if isinstance(address, str):
             listener = _unix(address, mode, group)
         else:
-            listener = listen_on(setting, address)
+            listener = listen_on(address, lambda text: log(f"warning: {setting}: {text}"))
     except socket.gaierror as error:
         # At boot that may mend itself, so the exit code is not the one that prevents a restart.
         raise DecibanError(f"{setting}: cannot resolve {address[0]}: {error.strerror}") from None

@@ -4,13 +4,13 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 
 from deciban.addresses import host_and_port
 from deciban.errors import ConfigError
-from deciban.monitoring.log import RateLimitedLog, describe
-from deciban.monitoring.tcp import listen_on
+from deciban.monitoring.log import RateLimitedLog, describe, log
+from deciban.network.clients import ClientThreads
+from deciban.network.tcp import listen_on
 
 MOST_CLIENTS = 32
 _CLIENT_SECONDS = 10
@@ -23,8 +23,7 @@ class MetricsPage:
     def __init__(self, address: str, render: Callable[[], bytes]) -> None:
         self._address = address
         self.render = render
-        self._clients: list[socket.socket] = []
-        self._lock = threading.Lock()
+        self._clients = ClientThreads(self._serve, MOST_CLIENTS, grace_seconds=0)
         self._log = RateLimitedLog(lines=1)
 
     def start(self) -> None:
@@ -40,7 +39,9 @@ class MetricsPage:
     def _listen(self) -> socket.socket | None:
         """None while the host's name does not resolve, as at boot. Mail does not wait for that."""
         try:
-            return listen_on("metrics", host_and_port(self._address))
+            return listen_on(
+                host_and_port(self._address), lambda text: log(f"warning: metrics: {text}")
+            )
         except socket.gaierror as error:
             self._log(f"error: metrics: cannot resolve {self._address} yet: {error.strerror}")
             return None
@@ -49,20 +50,11 @@ class MetricsPage:
         while True:
             try:
                 if listener := listener or self._listen():
-                    self._admit(listener.accept()[0])
+                    self._clients.admit(listener.accept()[0])
                     continue
             except (OSError, RuntimeError) as error:
                 self._log(f"error: metrics: {error}")
             time.sleep(_RETRY_SECONDS)
-
-    def _admit(self, client: socket.socket) -> None:
-        """The oldest client makes room, so that idle ones cannot lock Prometheus out."""
-        with self._lock:
-            if len(self._clients) >= MOST_CLIENTS:
-                with suppress(OSError):
-                    self._clients.pop(0).shutdown(socket.SHUT_RDWR)
-            self._clients.append(client)
-        threading.Thread(target=self._serve, args=(client,), daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
         try:
@@ -71,9 +63,6 @@ class MetricsPage:
             pass
         except Exception as error:
             self._log(f"error: metrics: {describe(error)}")
-        finally:
-            with self._lock, client, suppress(ValueError):
-                self._clients.remove(client)
 
 
 class _Request(BaseHTTPRequestHandler):

@@ -1,6 +1,7 @@
 """The client in a Received header (RFC 5321, 4.4), as the common MTAs write it."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from deciban.core.envelope.networks import plain_ip
@@ -26,6 +27,7 @@ _FORMS = [
 ]
 # These hand mail to its own mailbox. An MTA's own words follow the client's, hence the last match.
 _PROTOCOL = re.compile(r" by [^\s()]++(?: \([^()]*+\))*+ with (\w++)")
+_QUEUE_ID = re.compile(r" id ([\w-]{1,64})(?![^ ;])", re.ASCII)
 _DELIVERY = ("lmtp", "pop", "imap")
 
 
@@ -38,8 +40,7 @@ class Hop(NamedTuple):
 def hop_of(value: str) -> Hop | None:
     """None for a header that tells of no SMTP client."""
     value = value.lower()
-    protocols = _PROTOCOL.findall(value)
-    if protocols and protocols[-1].startswith(_DELIVERY):
+    if _is_delivery(value):
         return None
     for form in _FORMS:
         if (found := form.match(value)) and (client := plain_ip(found["ip"])):
@@ -47,6 +48,19 @@ def hop_of(value: str) -> Hop | None:
             name = "" if parts.get("doubt") else verified_name(parts.get("name", ""))
             return Hop(client, name, parts["helo"][:255])
     return None
+
+
+def queue_id_of(values: Iterable[str]) -> str:
+    """The id that the last MTA gave a message with these Received headers, or ""."""
+    for value in values:
+        if not _is_delivery(value.lower()) and (ids := _QUEUE_ID.findall(value)):
+            return str(ids[0])
+    return ""
+
+
+def _is_delivery(value: str) -> bool:
+    protocols = _PROTOCOL.findall(value)
+    return bool(protocols) and protocols[-1].startswith(_DELIVERY)
 
 
 def verified_name(name: str) -> str:

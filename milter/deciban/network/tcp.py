@@ -2,14 +2,14 @@
 
 import errno
 import socket
+from collections.abc import Callable
 
 from deciban.addresses import family_of
-from deciban.monitoring.log import log
 
 _IP_FREEBIND = 15
 
 
-def listen_on(setting: str, address: tuple[str, int]) -> socket.socket:
+def listen_on(address: tuple[str, int], warn: Callable[[str], None]) -> socket.socket:
     """At boot the address may still be coming up. It is then served as soon as it is there."""
     listener = socket.socket(family_of(address))
     try:
@@ -25,7 +25,7 @@ def listen_on(setting: str, address: tuple[str, int]) -> socket.socket:
                 raise
             listener.setsockopt(socket.IPPROTO_IP, _IP_FREEBIND, 1)
             listener.bind(address)
-            log(f"warning: {setting}: this host has no address {address[0]} yet; waiting for it")
+            warn(f"this host has no address {address[0]} yet; waiting for it")
         listener.listen(socket.SOMAXCONN)
     except OSError:
         listener.close()

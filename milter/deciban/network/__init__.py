@@ -1,0 +1,1 @@
+"""Listening for clients, for the servers that deciban runs itself."""
