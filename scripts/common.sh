@@ -27,15 +27,25 @@ need_packages() {
 
 need_compiler() {
     need_packages build-essential ca-certificates libmilter-dev python3-dev python3-venv
+    # pymilter is built from source, which is not valid in C23, the default from GCC 15.
+    export CPPFLAGS="-std=gnu17 ${CPPFLAGS:-}"
 }
 
-# Puts uv into the given folder. It installs the locked dependencies, and downloads Python 3.11
-# where the system has another version.
-need_uv() {
+# Puts the locked build tools into the given folder, on the system's Python. One of them is uv,
+# which installs the locked dependencies.
+need_build_tools() {
     uv=$1/bin/uv
-    # Like apt and pip, so that a site's own certificate authority counts.
-    export UV_SYSTEM_CERTS=1
-    [ ! -x "$uv" ] || return 0
-    /usr/bin/python3 -m venv "$1"
-    "$1/bin/pip" install --quiet --disable-pip-version-check 'uv==0.14.*'
+    # Like apt and pip, uv is to trust a site's own certificate authority.
+    export UV_SYSTEM_CERTS=1 UV_PYTHON_DOWNLOADS=never
+    if ! /usr/bin/python3 -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))'; then
+        echo "deciban needs Python 3.11 to 3.14, but this system has $(/usr/bin/python3 -V)." >&2
+        echo "Use the container image instead: see docs/install.md." >&2
+        exit 1
+    fi
+    locked=$(/usr/bin/python3 -V; cat scripts/requirements-build.txt)
+    [ "$locked" != "$(cat "$1/installed" 2>/dev/null)" ] || return 0
+    /usr/bin/python3 -m venv --clear "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir --require-hashes \
+        -r scripts/requirements-build.txt
+    printf '%s\n' "$locked" >"$1/installed"
 }
