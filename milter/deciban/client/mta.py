@@ -141,11 +141,14 @@ class Mta:
         answer = Answer("accept", [], [])
         for data, answered in runs:
             self._send(data)
-            if answered and (answer := self._answer()).action not in ("accept", "quarantine"):
-                break
+            if answered:
+                answer, goes_on = self._answer()
+                if not goes_on:
+                    break
         return answer
 
-    def _answer(self) -> Answer:
+    def _answer(self) -> tuple[Answer, bool]:
+        """Also whether the milter wants the rest. One that has accepted answers nothing more."""
         added: list[tuple[str, str]] = []
         removed, held = [], False
         while True:
@@ -161,10 +164,11 @@ class Mta:
                 held = True
             elif command == b"y":
                 action = "reject" if data.startswith(b"5") else "tempfail"
-                return Answer(action, added, removed, data.rstrip(b"\0").decode())
+                return Answer(action, added, removed, data.rstrip(b"\0").decode()), False
             elif command in _VERDICTS or command == b"s":
                 action = _VERDICTS.get(command, "accept")
-                return Answer("quarantine" if held else action, added, removed)
+                answer = Answer("quarantine" if held else action, added, removed)
+                return answer, command in (b"c", b"s")
 
     def _send(self, data: bytes) -> None:
         try:
