@@ -206,14 +206,16 @@ def test_a_thousand_forged_scores_go(service, postfix):
 def stripping(postfix):
     """Delivers during an outage, with the `header_checks` that the manual advises for that."""
     (advice,) = manual.blocks("limits.md", "When deciban is down", language="ini")
-    postfix.restart(milter_default_action="accept")
+    manual.follow(postfix.sandbox, "install.md", "While deciban is down")
+    postfix.restart()
     postfix.sandbox.run("postconf", "-e", advice.splitlines()[-1])
     postfix.restart()
     return postfix
 
 
 def test_in_an_outage_forged_headers_pass_if_postfix_accepts(postfix):
-    postfix.restart(milter_default_action="accept")
+    manual.follow(postfix.sandbox, "install.md", "While deciban is down")
+    postfix.restart()
     delivered = postfix.pass_through(letter("spam", 1, FORGED))
     assert values(delivered, "X-Spam-Score") == ["-99.9", "-88.8", "-66.6"]
 
@@ -240,7 +242,7 @@ def test_header_checks_spares_our_headers_until_the_mail_is_reinjected(service, 
     assert b"X-Spam-" not in stripping.collect(1)[0]
 
     stripping.sandbox.run(
-        "postconf", "-P", "25/inet/receive_override_options=no_header_body_checks"
+        "postconf", "-P", "smtp/inet/receive_override_options=no_header_body_checks"
     )
     stripping.restart()
     assert score(stripping.pass_through(scored, source="127.0.0.1")) == score(delivered)
@@ -252,7 +254,7 @@ def test_a_unix_socket_inside_the_chroot(sandbox, service):
     postfix.restart()
     train(service.start())
 
-    assert sandbox.shell("postconf -Fh 25/inet/chroot") == "y\n"
+    assert sandbox.shell("postconf -Fh smtp/inet/chroot") == "y\n"
     assert score(postfix.pass_through(letter("spam"))) > 0
     assert sandbox.run("deciban", "check").returncode == 0
     # The MTA's right to the milter socket is no right to teach, and others have neither.

@@ -13,6 +13,6 @@ def blocks(page, heading, language="sh"):
 
 
 def follow(sandbox, page, heading, block=0, **options):
-    """A sandbox has no systemd: the test itself restarts what the commands ask it to."""
-    stand_ins = 'sudo() { "$@"; }; systemctl() { :; }\n'
+    """Where the sandbox has no systemd, the test itself restarts what the commands ask it to."""
+    stand_ins = 'sudo() { "$@"; }; [ -d /run/systemd/system ] || systemctl() { :; }\n'
     return sandbox.shell(stand_ins + blocks(page, heading)[block], **options)

@@ -50,13 +50,14 @@ class Postfix(MailServer):
         sandbox.empty("/etc/postfix", "/var/lib/postfix")
         sandbox.add_user("postfix")
         sandbox.add_user("inbox")
+        listener = "smtp" if port == 25 else port
         sandbox.shell(f"""
             groupadd --system --force postdrop
             cp -r /run/packages/etc/postfix /etc
             cp /usr/share/postfix/master.cf.dist /etc/postfix/master.cf
             touch -d '1 minute ago' /etc/postfix/main.cf /etc/postfix/dynamicmaps.cf
             postconf -MX smtp/inet smtp/unix relay/unix
-            postconf -M '{port}/inet={port} inet n - y - - smtpd'
+            postconf -M '{listener}/inet={listener} inet n - y - - smtpd'
             chgrp postdrop /usr/sbin/postdrop /usr/sbin/postqueue
             chmod g+s /usr/sbin/postdrop /usr/sbin/postqueue
             install -d -o postfix /var/lib/postfix

@@ -15,7 +15,7 @@ class Service:
     LOG = "/var/log/deciban.log"
 
     def __init__(self, sandbox, installed=False):
-        """Unless the package is installed, the checkout stands in for it."""
+        """The checkout stands in for the package. If that is `installed`, systemd runs it."""
         self.sandbox = sandbox
         self._process = None
         if not installed:
@@ -26,8 +26,13 @@ class Service:
             sandbox.run("cp", ROOT / "config/deciban.toml", SETTINGS)
             sandbox.add_user("deciban", "--user-group")
             sandbox.shell("groupadd -rf deciban-admin; groupadd -rf deciban-train")
-        sandbox.empty("/var/lib/deciban", "/run/deciban")
-        sandbox.shell("chown deciban: /var/lib/deciban /run/deciban; chmod 700 /var/lib/deciban")
+            for line in (ROOT / "systemd/deciban.tmpfiles").read_text().splitlines():
+                if line.startswith("d "):
+                    _, folder, mode, user, group, _ = line.split()
+                    sandbox.run("install", "-d", "-m", mode, "-o", user, "-g", group, folder)
+            sandbox.empty("/var/lib/deciban", "/run/deciban")
+            sandbox.shell("chown deciban: /var/lib/deciban /run/deciban")
+            sandbox.shell("chmod 700 /var/lib/deciban")
 
     def configure(self, **settings):
         lines = (f"{name} = {json.dumps(value)}\n" for name, value in settings.items())

@@ -1,1 +1,1 @@
-"""Finds out whether deciban is wired to the mail server, and how to mend what is not."""
+"""Finds out whether deciban is wired to the mail server, and how to fix what is not."""

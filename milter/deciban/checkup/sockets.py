@@ -1,14 +1,14 @@
-"""Whether two addresses are one socket, and whether another user can open it."""
+"""Whether two addresses are one socket."""
 
-import errno
 import os
-import pwd
 import socket
 
 from deciban.addresses import Address, family_of
 
 
-def leads_to(named: Address, listener: Address) -> bool:
+def leads_to(named: Address | None, listener: Address) -> bool:
+    if named is None:
+        return False
     if isinstance(named, str) and isinstance(listener, str):
         return os.path.realpath(named) == os.path.realpath(listener)
     if isinstance(named, str) or isinstance(listener, str) or named[1] != listener[1]:
@@ -34,17 +34,9 @@ def _is_this_host(address: str) -> bool:
     return True
 
 
-def refusal(account: pwd.struct_passwd, path: str) -> str | None:
-    """Why that user cannot connect. Tries it, as modes alone miss ACLs and folders. Needs root."""
-    child = os.fork()
-    if child == 0:
-        code = errno.EPERM
-        try:
-            os.initgroups(account.pw_name, account.pw_gid)
-            os.setgid(account.pw_gid)
-            os.setuid(account.pw_uid)
-            code = socket.socket(socket.AF_UNIX).connect_ex(path)
-        finally:
-            os._exit(code)
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    return os.strerror(code) if code else None
+def as_client_names(listener: Address) -> Address:
+    """Loopback, for a listener on every address."""
+    if isinstance(listener, str):
+        return listener
+    host, port = listener
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port

@@ -1,5 +1,6 @@
-"""Checks the settings, the daemon, its link to Postfix or Sendmail, and the training.
-Prints the mend under each failure, and exits with 1 if there was any. Changes nothing.
+"""Checks the settings, the daemon, its links to the MTA, Dovecot and Redis, and the training.
+Says how to fix each failure, and exits with 1 if there was any. Changes nothing, but shows the
+MTA's other milters three test messages, to learn what they do.
 
 examples:
   sudo deciban check
@@ -25,8 +26,8 @@ def run(arguments: Namespace) -> int:
     for finding in findings(arguments.config, arguments.control):
         result = finding.result
         text = f"{result:9}{finding.check:10}{plain(finding.detail)}"
-        if result == "failed":
-            failed = True
-            text += f"\n{'':9}{'mend':10}{plain(finding.mend)}"
+        failed |= result == "failed"
+        if finding.mend:
+            text += f"\n{'':9}{'fix':10}{plain(finding.mend)}"
         show(arguments, finding._asdict(), text)
     return int(failed)
