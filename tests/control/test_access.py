@@ -8,7 +8,7 @@ import pytest
 from deciban.control.syntax import SYNTAX
 from support.letters import letter
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="acting as others needs root: use sudo")
 
 ADMINS, TRAINERS, MTA = 61001, 61002, 61003
 SPAM = letter("spam", 999)

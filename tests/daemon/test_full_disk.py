@@ -12,7 +12,7 @@ PRIVATE_MOUNTS = ("unshare", "--map-root-user", "--mount")
 
 def test_scoring_goes_on_and_lessons_are_refused_until_there_is_room(start):
     if subprocess.run([*PRIVATE_MOUNTS, "true"], capture_output=True).returncode:
-        pytest.skip("cannot make a mount namespace for a small disk")
+        pytest.skip("a small disk needs a mount namespace: run with sudo")
     daemon = start(False, keep_recent_hours=1)
     daemon.state.mkdir()
     mount = 'mount -t tmpfs -o size=150m none "$0" && exec "$@"'

@@ -4,6 +4,7 @@ import os
 import shutil
 import tarfile
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,9 @@ def corpus(name):
         scratch = Path(tempfile.mkdtemp(dir=UNPACKED))
         with tarfile.open(archive) as tar:
             tar.extractall(scratch)
-        (scratch / name).rename(UNPACKED / name)
+        # Another process of a parallel run may have been quicker.
+        with suppress(OSError):
+            (scratch / name).rename(UNPACKED / name)
         shutil.rmtree(scratch)
     return UNPACKED / name
 

@@ -24,6 +24,10 @@ class Service:
             # As after an upgrade from 0.1.0, whose hooks name this path.
             sandbox.run("ln", "-sf", "/usr/bin/deciban", "/usr/local/bin/deciban")
             sandbox.run("cp", ROOT / "config/deciban.toml", SETTINGS)
+            sandbox.shell("""
+                cp -rLT config /usr/share/deciban
+                install config/postfix/deciban-report /usr/sbin
+            """)
             sandbox.add_user("deciban", "--user-group")
             sandbox.shell("groupadd -rf deciban-admin; groupadd -rf deciban-train")
             for line in (ROOT / "systemd/deciban.tmpfiles").read_text().splitlines():
