@@ -29,7 +29,7 @@ UNSEEN = [
 ]
 SEEN = [
     '<div style="font-size:0"><p style="font-size:14px">{}</p></div>',
-    '<style>td p {{font-size:14px}}</style><div style="font-size:0"><p>{}</p></div>',
+    '<style>div p {{font-size:14px}}</style><div style="font-size:0"><p>{}</p></div>',
     '<div style="visibility:hidden"><p style="visibility:visible">{}</p></div>',
     '<div style="display:none;display:block">{}</div>',
     '<div style="mso-display:none;opacity:0.5;font-size:0.8em;height:0">{}</div>',
@@ -101,9 +101,9 @@ def test_plain_text_beside_html_is_shown():
     assert read(multipart(part("one"), html("<p>two"))).text == "one two"
 
 
-def test_attached_text_counts_only_where_there_is_no_other():
+def test_attached_text_is_read_after_the_body():
     attached = b"Content-Disposition: attachment; filename*=utf-8''caf%C3%A9.txt\n" + part("notes")
-    assert read(multipart(attached, part(WORDS))).text == WORDS
+    assert read(multipart(attached, part(WORDS))).text == f"{WORDS} notes"
     for raw in (attached, multipart(attached)):
         assert (read(raw).text, read(raw).attachments[0].name) == ("notes", "café.txt")
 

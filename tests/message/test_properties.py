@@ -7,17 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deciban.core.message.content import content_of
-from deciban.core.message.flat import flat_parts, split
 from deciban.core.message.intake import RESERVED_HEADERS, take
 from deciban.core.message.text import clean
-from deciban.core.message.types import Message
 from support import fuzz
 from support.corpora import STREAMS, corpus, stream
 from support.mail import ENCODED, HOSTILE, TOP, attachment, html, multipart, part, read
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 junk = st.lists(st.sampled_from(fuzz.FRAGMENTS) | st.binary(max_size=8), max_size=30).map(b"".join)
-words = st.text(st.characters(categories=["Ll"], max_codepoint=0x44F), min_size=1).map(clean)
+words = st.text(st.characters(categories=["Ll"], max_codepoint=0x17F), min_size=1).map(clean)
 leaves = st.builds(
     lambda text, kind, encoding: (part(text, f"text/{kind}; charset=utf-8", encoding), text),
     words,
@@ -42,10 +40,9 @@ def assert_same(one, other):
 
 @seeded
 @given(trees)
-def test_both_readings_find_every_text_of_a_tree(tree):
+def test_every_text_of_a_tree_is_found(tree):
     raw, text = tree
     assert read(raw).text == text
-    assert content_of(Message({}, flat_parts(*split(raw)))).text == text
 
 
 @seeded

@@ -27,6 +27,8 @@ class Body:
     _tail: Any
     _tail_size: cython.Py_ssize_t
     _kept: bytes | None
+    gap = cython.declare(cython.Py_ssize_t, visibility="readonly")
+    """The offset in what is kept at which the middle was left out, or -1."""
 
     def __init__(self) -> None:
         self._head = []
@@ -34,6 +36,7 @@ class Body:
         self._tail = None
         self._tail_size = 0
         self._kept = None
+        self.gap = -1
 
     def add(self, chunk: bytes | memoryview) -> None:
         if self._tail is None:
@@ -67,5 +70,6 @@ class Body:
             tail = normalise(tail[-_RAW_TAIL_BYTES:])
         head, tail = head[:HEAD_BYTES], tail[-TAIL_BYTES:]
         # Whole lines keep base64 in step across the gap.
-        end = head.rfind(b"\n", -_LONGEST_LINE)
-        return b"\n".join([head[:end], tail[tail.find(b"\n", 0, _LONGEST_LINE) + 1 :]])
+        head = head[: head.rfind(b"\n", -_LONGEST_LINE)]
+        self.gap = len(head)
+        return b"\n".join([head, tail[tail.find(b"\n", 0, _LONGEST_LINE) + 1 :]])

@@ -1,32 +1,82 @@
 # cython: language_level=3
 """What a message puts before its reader."""
 
-from deciban.core.message.html import visible_text
-from deciban.core.message.markup import bounded, count_tags, sample
-from deciban.core.message.text import clean
-from deciban.core.message.types import Content, Message
+import re
+
+from deciban.core.message.html.page import Page, markup_of
+from deciban.core.message.links import text_with_targets, with_targets
+from deciban.core.message.parts import CALENDAR_TYPES, PAGE_SUFFIXES, PAGE_TYPES, shown_parts
+from deciban.core.message.text import as_seen, without_binary
+from deciban.core.message.types import Content, Message, Part
 
 MAX_CHARACTERS = 1 << 19
 MAX_ATTACHMENTS = 100
 
+_PAGE_START = re.compile(r"\ufeff?\s*<[!?a-z]", re.I)
+_CALENDAR_START = re.compile(r"\ufeff?\s*begin:vcalendar", re.I)
+# The properties of an invitation that are shown (RFC 5545, 3.1 and 3.8.1).
+_FOLD = re.compile(r"\r?\n[ \t]")
+_SHOWN_PROPERTY = re.compile(
+    r"^(summary|description|location|comment|url|x-alt-desc)"
+    r'(?:;(?:[^":\n]++|"[^"\n]*+")*+)?:(.*)',
+    re.I | re.M,
+)
+
 
 def content_of(message: Message, characters: int = MAX_CHARACTERS) -> Content:
-    """Reads the first `characters` of visible text, and the links that come with them."""
-    shown = [part for part in message.parts if part.shown and part.text]
-    pages = [part.text for part in shown if part.type == "text/html"]
-    tags = sum(map(count_tags, pages))
-    links: list[str] = []
-    # Attached text takes a click to see, so it counts only where there is nothing else to read.
-    for attached in (False, True):
-        texts = [
-            visible_text(bounded(part.text, tags, len(pages)), links, characters)
-            if part.type == "text/html"
-            else part.text
-            for part in shown
-            if bool(part.digest) == attached
-        ]
-        if text := clean(" ".join(texts), characters):
-            break
-    markup = clean(sample(pages[0])) if pages else ""
-    attachments = [part for part in message.parts if part.digest][:MAX_ATTACHMENTS]
-    return Content(text, links, markup, attachments)
+    """Reads up to so many `characters`: first of the body, then of what takes a click to see."""
+    parts = shown_parts(message)
+    page = Page()
+    body: list[str] = []
+    attached: list[str] = []
+    data_files: list[str] = []
+    main_source, most = "", -1
+    for part in parts:
+        if not part.text:
+            continue
+        if _is_page(part):
+            text = without_binary(page.read(part.text))
+            if len(text) > most and not (part.digest and main_source):
+                main_source, most = part.text, len(text)
+        elif part.type in CALENDAR_TYPES or (part.digest and _CALENDAR_START.match(part.text)):
+            text = _invitation(part.text, page)
+        else:
+            text = without_binary(part.text)
+            if part.digest and part.type != "text/plain" and not part.name.endswith(".txt"):
+                data_files.append(text)
+                continue
+        (attached if part.digest else body).append(text)
+    text = _readable(body, characters)
+    body_length = len(text)
+    attached += page.captions
+    if attached or not text:
+        # Patches, tables and the like are not prose, and count only where nothing else is said.
+        more = _readable(attached if attached or text else data_files, characters - body_length)
+        text = f"{text} {more}".strip()
+    attachments = [part for part in parts if part.digest][:MAX_ATTACHMENTS]
+    links = with_targets(page.links)
+    return Content(text, links, markup_of(main_source), attachments, body_length, page.hidden)
+
+
+def _readable(texts: list[str], characters: int) -> str:
+    return text_with_targets(as_seen("\n".join(texts), characters))
+
+
+def _is_page(part: Part) -> bool:
+    if part.type in PAGE_TYPES:
+        return True
+    name = part.name.lower()
+    if not part.digest or name.endswith(".txt"):
+        return False
+    return name.endswith(PAGE_SUFFIXES) or _PAGE_START.match(part.text) is not None
+
+
+def _invitation(source: str, page: Page) -> str:
+    texts: list[str] = []
+    pages: list[str] = []
+    for name, value in _SHOWN_PROPERTY.findall(_FOLD.sub("", source)):
+        value = value.replace("\\n", "\n").replace("\\N", "\n").replace("\\", "")
+        (pages if name.lower() == "x-alt-desc" else texts).append(value)
+    if pages:
+        texts.append(page.read("<p>".join(pages)))
+    return "\n".join(texts) if texts or _CALENDAR_START.match(source) else source

@@ -7,11 +7,12 @@ from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
+from functools import lru_cache
 
 import webencodings
 from turbohtml.detect import detect
 
-from deciban.core.message.text import clean
+from deciban.core.message.text import clean, in_shown_order
 
 # Mail clients read these; the web's list of encodings refuses them.
 _ASCII_DISGUISES = {"utf-7", "hz-gb-2312"}
@@ -21,15 +22,28 @@ _LOWEST_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _NOT_BASE64 = bytes(b for b in range(256) if not re.fullmatch(rb"[A-Za-z0-9+/=]", bytes([b])))
 _PADDING = re.compile(rb"=+")
 _MAX_PADDED_RUNS = 10_000
+_TRANSFER_ENCODING = re.compile(rb"quoted-printable|base64|uue")
+_COMMENT = re.compile(rb"\([^()]*\)")
 
 
-def decode_transfer(data: bytes, encoding: str) -> bytes:
-    encoding = encoding.lower()
-    if "quoted-printable" in encoding:
+def is_encoded(header: bytes) -> bool:
+    return _transfer_encoding(header) != b""
+
+
+@lru_cache(maxsize=32)
+def _transfer_encoding(header: bytes) -> bytes:
+    match = _TRANSFER_ENCODING.search(_COMMENT.sub(b"", header.lower()))
+    return match[0] if match else b""
+
+
+def decode_transfer(data: bytes, header: bytes) -> bytes:
+    """Undoes the encoding that a Content-Transfer-Encoding header names (RFC 2045, 6)."""
+    encoding = _transfer_encoding(header)
+    if encoding == b"quoted-printable":
         return binascii.a2b_qp(data)
-    if "base64" in encoding:
+    if encoding == b"base64":
         return _decode_base64(data)
-    if "uue" in encoding:
+    if encoding == b"uue":
         part = Message()
         part["Content-Transfer-Encoding"] = "uuencode"
         part.set_payload(data.decode("ascii", "surrogateescape"))
@@ -71,18 +85,26 @@ def unfold(value: bytes) -> str:
     return clean(value.decode() if value.isascii() else decode_text(value, ""))
 
 
-def decode_value(value: bytes) -> str:
-    """A header's value as a mail client shows it."""
-    text = unfold(value)
-    if "?=" not in text:
-        return text
-    # Stopping at the last word's end keeps the standard library's search linear.
+def decode_value(value: bytes, name: str = "") -> str:
+    """The value of the header with this lower-case name, as a mail client shows it."""
+    text = value.decode() if value.isascii() else decode_text(value, "")
+    if "?=" in text:
+        text = _decode_words(" ".join(text.split()))
+    if not text.isascii() and name in ("subject", "from"):
+        # An address is never reordered: that would let it pass for another.
+        end = len(text) if name == "subject" else max(text.rfind("<"), 0)
+        text = in_shown_order(text[:end].replace("\n", " ")) + text[end:]
+    return clean(text)
+
+
+def _decode_words(text: str) -> str:
+    """RFC 2047. Stopping at the last word's end keeps the standard library's search linear."""
     words, end, rest = text.rpartition("?=")
     try:
         pieces = decode_header(words + end)[:_MAX_CHARSET_CHANGES]
     except (HeaderParseError, UnicodeError):
         return text
-    return clean("".join([_piece(data, charset) for data, charset in pieces]) + rest)
+    return "".join([_piece(data, charset) for data, charset in pieces]) + rest
 
 
 def _piece(data: bytes | str, charset: str | None) -> str:

@@ -15,7 +15,8 @@ from deciban.core.message.lines import (
     start_of_message,
     without_white_space,
 )
-from deciban.core.message.mime import parts_of
+from deciban.core.message.mime import parse_body
+from deciban.core.message.parts import parts_of
 from deciban.core.message.types import Message
 
 VALUES_PER_RESERVED_NAME = 4
@@ -124,12 +125,13 @@ class Intake:
         if self._unread:
             self._read(more=False)
         headers = {
-            name: [decode_value(v) if name in RESERVED_HEADERS else unfold(v) for v in values]
+            name: [decode_value(v, name) if name in RESERVED_HEADERS else unfold(v) for v in values]
             for name, values in self._headers.items()
             if only is None or name in only
         }
         mime = {name: self._headers[name][0] for name in _MIME_HEADERS if name in self._headers}
-        return Message(headers, parts_of(mime, self._body.kept()))
+        body = self._body.kept()
+        return Message(headers, parts_of(parse_body(mime, body, self._body.gap)), from_tree=True)
 
     def identity(self) -> bytes:
         """The same for a message in flight and for its copy in a mailbox."""

@@ -128,22 +128,3 @@ def without_white_space(raw: bytes) -> bytes:
         out[used] = text[at]
         used += text[at] > 32
     return out[:used]  # type: ignore[no-any-return]
-
-
-def lines_starting(raw: bytes, prefix: bytes) -> list[int]:
-    """The offsets of the lines that start with a lower-case `prefix`, in any letter case."""
-    text: cython.p_const_uchar = raw
-    wanted: cython.p_const_uchar = prefix
-    size: cython.Py_ssize_t = len(raw)
-    length: cython.Py_ssize_t = len(prefix)
-    start: cython.Py_ssize_t = 0
-    matched: cython.Py_ssize_t
-    offsets = []
-    while start + length <= size:
-        matched = 0
-        while matched < length and text[start + matched] | 32 == wanted[matched]:
-            matched += 1
-        if matched == length:
-            offsets.append(start)
-        start = _line_end(text, start, size) + 1
-    return offsets
