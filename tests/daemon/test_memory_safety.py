@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from deciban.client.mta import Mta, greeting_steps, message_steps
+from support import small_map
 from support.daemon import wait_for
 from support.letters import lessons, letter
 
@@ -19,14 +20,6 @@ KNOWN = """{
     fun:strncmp
     fun:is_dst
 }
-"""
-# valgrind has less address space than the database reserves.
-LAUNCH = """
-import lmdb, sys
-whole = lmdb.open
-lmdb.open = lambda *path, **options: whole(*path, **options | {"map_size": 1 << 30})
-from deciban.cli.main import main
-sys.exit(main())
 """
 
 
@@ -41,7 +34,7 @@ def test_concurrent_sessions_touch_no_freed_memory(start, tmp_path):
     options = ["--quiet", "--undef-value-errors=no", "--fair-sched=yes", "--read-inline-info=no"]
     options += [f"--log-file={tmp_path}/%p.log", f"--suppressions={tmp_path}/known"]
     (tmp_path / "known").write_text(KNOWN)
-    daemon.command = ["valgrind", *options, sys.executable, "-c", LAUNCH]
+    daemon.command = ["valgrind", *options, sys.executable, "-P", small_map.__file__]
     # Python's own allocator would hide its frees from valgrind.
     daemon.environment = {"PYTHONMALLOC": "malloc"}
     daemon.spawn()
