@@ -25,6 +25,9 @@ _EXPECTED = {
     "reject_db": _THRESHOLD,
     "header_prefix": 'letters, digits and hyphens that end in a hyphen, like "X-Deciban-"',
     "trusted_networks": 'a list like ["127.0.0.0/8", "192.0.2.0/24"]',
+    "relay_networks": 'a list like ["192.0.2.25/32", "2001:db8::/48"]',
+    "authserv_ids": 'a list like ["mx.example.org"]',
+    "learn_from_replies": "true or false, without quotes",
 }
 
 
@@ -98,6 +101,6 @@ def _anchored(name: str, value: object, folder: Path) -> object:
         return value
     if name in _PATHS:
         return os.path.abspath(folder / os.path.expanduser(value))
-    if name == "milter" and value.lower().startswith("unix:") and value[5:]:
+    if name in ("milter", "spamd") and value.lower().startswith("unix:") and value[5:]:
         return "unix:" + os.path.abspath(folder / value[5:])
     return value

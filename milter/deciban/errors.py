@@ -31,5 +31,11 @@ class StorageError(DecibanError):
     code = "storage"
 
 
+class NotReadyError(DecibanError):
+    """There is no model to score with just now. Mail is deferred."""
+
+    code = "unavailable"
+
+
 class CappedError(DecibanError):
     code = "capped"

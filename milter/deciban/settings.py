@@ -72,6 +72,11 @@ class Settings(Struct, frozen=True):
             return DEFAULT_CONTROL
         return str(self.state / "control.sock")
 
+    @property
+    def history_hours(self) -> float:
+        """Text that is kept needs its message in the history."""
+        return max(24 * self.history_days, self.keep_recent_hours)
+
     def policy(self) -> Policy:
         return Policy(
             unsure_db=self.unsure_db,
@@ -87,12 +92,15 @@ class Settings(Struct, frozen=True):
         name = "milter"
         try:
             milter_address(self.milter)
+            name = "spamd"
+            if self.spamd != "off":
+                milter_address(self.spamd)
             name = "metrics"
             if self.metrics != "off":
                 host_and_port(self.metrics)
-            name = "trusted_networks"
-            for network in self.trusted_networks:
-                ip_network(network)
+            for name in ("trusted_networks", "relay_networks"):
+                for network in getattr(self, name):
+                    ip_network(network)
         except ConfigError as error:
             raise ConfigError(f"{name}: {error}") from None
         except ValueError as error:

@@ -13,6 +13,10 @@ DIGESTS = [bytes([number]) * 15 + b"x" for number in range(6)]
 TEACHERS = [Teacher(0, "root"), Teacher(9, "mail", "sales"), Teacher(9, "mail", "office")]
 
 
+def copy_of(event):
+    return b"copy %d %d" % (event.digest[0], event.stamp[7] % 2)
+
+
 def random_events(chance):
     for time in range(1, 60):
         stamp, maybe = make_stamp(time, chance.choice(HOSTS)), lambda x: chance.choice([x, None])
@@ -28,6 +32,7 @@ def random_events(chance):
                 until=maybe(chance.randrange(time)),
                 spam=maybe(True),
                 by=maybe("sales"),
+                user=chance.choice([None, None, "office"]),
             )
 
 
@@ -48,13 +53,17 @@ def test_order_and_repetition_do_not_matter(tmp_path, seed):
         txn = database.begin(write=True)
         log = LessonLog(database, txn)
         for event in chance.sample(events * 2, 2 * len(events)):
-            log.merge(txn, event, b"copy")
+            log.merge(txn, event, copy_of(event))
         assert {lesson.digest: lesson for lesson in log.lessons(txn)} == expected
         assert list(txn.cursor(database.copies).iternext(values=False)) == [
             teaching.stamp for teaching in surviving
         ]
+        assert [log.copies.get(txn, t) for t in surviving] == list(map(copy_of, surviving))
+        stored = [copy for _, copy in txn.cursor(database.copies) if copy.startswith(b"copy")]
+        assert sorted(stored) == sorted(set(map(copy_of, surviving)))
         reopened = LessonLog(database, txn)
-        assert (log.counts, log.checksums) == (reopened.counts, reopened.checksums)
+        for total in ("counts", "checksums", "fingerprint", "teachings"):
+            assert getattr(log, total) == getattr(reopened, total)
         checksums.append(log.checksums)
         txn.abort()
     database.close()

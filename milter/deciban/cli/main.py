@@ -18,6 +18,7 @@ COMMANDS = {
     "forget": "take lessons back",
     "score": "score messages",
     "explain": "show the evidence behind a score",
+    "history": "find mail that was scored, and see where it went",
     "probe": "send a message through the milter socket",
     "lessons": "list who taught what and when",
     "rollback": "undo the lessons of a period or a user",

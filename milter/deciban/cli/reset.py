@@ -1,4 +1,5 @@
-"""Forgets every lesson, on all hosts that learn as one. Asks first, and keeps a backup.
+"""Forgets every lesson and rule, on all hosts that learn as one, and clears this host's history.
+Asks first, and keeps a backup of all but the history.
 
 examples:
   deciban reset

@@ -1,9 +1,10 @@
-"""Undoes the lessons of a period, of a user, or of a user in a period. Labels that they overwrote
-come back. Keeps a backup of what it replaces, and returns when the model is rebuilt.
+"""Undoes the lessons of a period, a teacher or a source, or of several at once. Labels that they
+overwrote come back. Keeps a backup of what it replaces, and returns when the model is rebuilt.
 
 examples:
   deciban rollback --by sales@example.org --since 2d --dry-run
   deciban rollback --since '2027-01-31 14:00'
+  deciban rollback --source reply
 """
 
 from argparse import ArgumentParser, Namespace
@@ -23,7 +24,9 @@ def run(arguments: Namespace) -> int:
     words = ["dry-run"] * arguments.dry_run
     with Control(arguments.control) as control:
         reply = control.ask(
-            request_line("ROLLBACK", *words, since=arguments.since, by=arguments.by)
+            request_line(
+                "ROLLBACK", *words, since=arguments.since, by=arguments.by, source=arguments.source
+            )
         )
     text = (
         f"{'would undo' if arguments.dry_run else 'undid'} {reply['undone']:,} lessons: "

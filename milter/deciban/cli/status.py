@@ -48,6 +48,8 @@ def _lines(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
         "expiry",
         f"past {status['max_lessons']:,} lessons{age}; {status['expired_lessons']:,} expired",
     )
+    history = f"{status['history_days']:g} days, {status['history_bytes'] / 1e6:,.1f} MB"
+    yield "history", history if status["history_days"] else "off"
     if group := status["replication"]:
         state = "halted" if group["halted"] else "connected" if group["connected"] else "cut off"
         yield (

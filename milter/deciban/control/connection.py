@@ -4,15 +4,13 @@ import asyncio
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable
-from typing import Any
 
 import msgspec
 
 from deciban.control.request import LONGEST_LINE, Request, parse_request
 from deciban.errors import DecibanError, UsageError
-from deciban.training.trainer import Committed
-
-Reply = dict[str, Any]
+from deciban.replies import Refusal, Reply
+from deciban.training.batch import Committed
 
 IDLE_SECONDS = 300
 STALL_SECONDS = 20
@@ -26,7 +24,7 @@ class OutOfStepError(UsageError):
 
 
 def refusal(error: DecibanError) -> Reply:
-    return {"ok": False, "error": str(error), "code": error.code}
+    return Refusal(str(error), error.code)
 
 
 class Connection:

@@ -1,11 +1,14 @@
 """The line that opens a request: `VERB [WORD...] [N] [name=value...]`."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from deciban.errors import UsageError
 
 LONGEST_LINE = 4096
+
+Choice = TypeVar("Choice", bound=str)
 
 
 class Request(NamedTuple):
@@ -23,12 +26,21 @@ class Request(NamedTuple):
             raise UsageError(f"{name} must be a whole number")
         return int(text)
 
-    def since(self) -> int:
-        """In nanoseconds."""
-        text = self.options.get("since", "0")
+    def choice(self, name: str, choices: Sequence[Choice]) -> Choice | None:
+        text = self.options.get(name)
+        for choice in choices:
+            if text and text.lower() == choice:
+                return choice
+        if text is not None:
+            raise UsageError(f"{name} must be one of {', '.join(choices)}")
+        return None
+
+    def time(self, name: str) -> int:
+        """In nanoseconds, and 0 if it is not given."""
+        text = self.options.get(name, "0")
         seconds, _, fraction = text.partition(".")
         if not _is_number(seconds + fraction) or not 0 < len(seconds) <= 10:
-            raise UsageError("since must be a Unix time, in seconds")
+            raise UsageError(f"{name} must be a Unix time, in seconds")
         return int(seconds + fraction[:9].ljust(9, "0"))
 
 

@@ -2,26 +2,31 @@
 
 import asyncio
 import os
+import resource
 import socket
+from collections import Counter
 from contextlib import suppress
 
 from deciban.control.access import Peer, identify
-from deciban.control.commands import Commands
+from deciban.control.commands import Services, run
 from deciban.control.connection import Connection, OutOfStepError, refusal
 from deciban.control.syntax import largest_payload
 from deciban.errors import DecibanError
 from deciban.monitoring import counters
-from deciban.monitoring.log import describe, log
-from deciban.training.trainer import Trainer
+from deciban.monitoring.log import RateLimitedLog, describe
 
 MOST_CLIENTS = 1000
+"""Of each account, so that none can lock out another."""
 
 
 class ControlServer:
-    def __init__(self, trainer: Trainer, commands: Commands) -> None:
-        self._trainer = trainer
-        self._commands = commands
-        self._clients = 0
+    def __init__(self, services: Services) -> None:
+        self._trainer = services.trainer
+        self._services = services
+        self._clients: Counter[int] = Counter()
+        descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+        self._most_clients = min(MOST_CLIENTS, descriptors // 4)
+        self._log = RateLimitedLog()
 
     async def listen(self, listener: socket.socket) -> asyncio.Server:
         return await asyncio.start_unix_server(
@@ -30,38 +35,42 @@ class ControlServer:
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         connection = Connection(reader, writer)
-        self._clients += 1
         try:
             peer = identify(writer.get_extra_info("socket"), self._trainer.settings)
-            if self._clients > MOST_CLIENTS:
-                raise DecibanError(f"{MOST_CLIENTS} clients are connected already; try again")
-            with suppress(ConnectionError):
-                await self._converse(connection, peer)
+            if (clients := self._clients[peer.uid]) >= self._most_clients:
+                raise DecibanError(
+                    f"{clients} clients of {peer.account} are connected already; try again"
+                )
+            self._clients[peer.uid] += 1
+            try:
+                with suppress(ConnectionError):
+                    await self._converse(connection, peer)
+            finally:
+                self._clients[peer.uid] -= 1
         except DecibanError as error:
             self._trainer.count(counters.ERRORS["control"])
-            log(f"control: {error}")
+            self._log(f"control: {error}")
             await connection.reply(refusal(error))
         finally:
-            self._clients -= 1
             await connection.close()
 
     async def _converse(self, connection: Connection, peer: Peer) -> None:
         while request := await connection.next_request():
             try:
                 if request.verb:
-                    await self._commands.run(request, connection, peer)
+                    await run(self._services, request, connection, peer)
             except (OutOfStepError, ConnectionError):
                 raise
             except Exception as error:
                 if not isinstance(error, DecibanError):
                     self._trainer.count(counters.ERRORS["control"])
-                    log(f"error: {request.verb} failed: {describe(error)}")
+                    self._log(f"error: {request.verb} failed: {describe(error)}")
                     error = DecibanError(f"{request.verb} failed: {describe(error)}")
                 async for _ in connection.payload(largest_payload(request)):
                     pass
                 await connection.reply(refusal(error))
             # A client with many requests queued takes no more turns than any other.
             await asyncio.sleep(0)
-            if self._trainer.committed:
+            if self._trainer.batch.committed:
                 # During an import, a worker that waits for this processor gets it between lessons.
                 os.sched_yield()

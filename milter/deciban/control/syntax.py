@@ -20,8 +20,8 @@ class Syntax(NamedTuple):
 
 SYNTAX = {
     "LEARN": Syntax(
-        "LEARN spam|ham N|id=ID [user=NAME]",
-        ("id", "user"),
+        "LEARN spam|ham N|id=ID [user=NAME] [source=import|correction|kept]",
+        ("id", "user", "source"),
         (["spam"], ["ham"]),
         LARGEST_MESSAGE,
         for_trainers=True,
@@ -32,22 +32,32 @@ SYNTAX = {
         payload=LARGEST_MESSAGE,
         for_trainers=True,
     ),
-    "SCORE": Syntax("SCORE N", payload=LARGEST_MESSAGE, for_trainers=True),
-    "EXPLAIN": Syntax("EXPLAIN N|id=ID [top=COUNT]", ("id", "top"), payload=LARGEST_MESSAGE),
+    "SCORE": Syntax("SCORE N [to=ADDRESS]", ("to",), payload=LARGEST_MESSAGE, for_trainers=True),
+    "EXPLAIN": Syntax(
+        "EXPLAIN N|id=ID [to=ADDRESS] [top=COUNT]", ("id", "to", "top"), payload=LARGEST_MESSAGE
+    ),
     "STATUS": Syntax("STATUS"),
     "LESSONS": Syntax(
-        "LESSONS [doubtful] [since=UNIX_TIME] [by=NAME] [limit=COUNT]",
-        ("since", "by", "limit"),
-        ([], ["doubtful"]),
+        "LESSONS [doubtful|teachers] [since=UNIX_TIME] [by=NAME] [source=SOURCE] [from=SENDER] "
+        "[subject=TEXT] [limit=COUNT]",
+        ("since", "by", "source", "from", "subject", "limit"),
+        ([], ["doubtful"], ["teachers"]),
+    ),
+    "HISTORY": Syntax(
+        "HISTORY [from=SENDER] [to=RECIPIENT] [subject=TEXT] [since=UNIX_TIME] [until=UNIX_TIME] "
+        "[verdict=VERDICT] [action=ACTION] [limit=COUNT]",
+        ("from", "to", "subject", "since", "until", "verdict", "action", "limit"),
     ),
     "ROLLBACK": Syntax(
-        "ROLLBACK [dry-run] [since=UNIX_TIME] [by=NAME]", ("since", "by"), ([], ["dry-run"])
+        "ROLLBACK [dry-run] [since=UNIX_TIME] [by=NAME] [source=SOURCE]",
+        ("since", "by", "source"),
+        ([], ["dry-run"]),
     ),
     "RESET": Syntax("RESET yes", words=(["yes"],)),
     "REBUILD": Syntax("REBUILD"),
     "COMPACT": Syntax("COMPACT"),
     "BACKUP": Syntax("BACKUP [send]", words=([], ["send"])),
-    "RESTORE": Syntax("RESTORE N", payload=LARGEST_BACKUP),
+    "RESTORE": Syntax("RESTORE [add] N", words=([], ["add"]), payload=LARGEST_BACKUP),
     "HELP": Syntax("HELP", for_trainers=True),
 }
 

@@ -1,6 +1,7 @@
 """A message, with what the mail server knows about how it came."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from deciban.core.message.types import Message
 
@@ -26,3 +27,10 @@ class Envelope(Struct, frozen=True, omit_defaults=True):
 class Delivery(Struct, frozen=True):
     message: Message
     envelope: Envelope = Envelope()
+
+
+def for_recipient(delivery: Delivery, recipient: str) -> Delivery:
+    """As if it had come for this address or mail user alone, if one is named."""
+    if not recipient:
+        return delivery
+    return Delivery(delivery.message, replace(delivery.envelope, recipients=(recipient,)))

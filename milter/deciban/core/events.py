@@ -69,10 +69,7 @@ class Teaching(Struct, frozen=True, array_like=True, tag=1):
 
 
 class Entry(Struct, frozen=True, array_like=True, tag=3):
-    """A fact beside the lessons, such as an allow rule. The latest of a digest replaces the rest.
-
-    Whatever voids an entry does not bring back the one that it replaced.
-    """
+    """A fact beside the lessons, such as an allow rule. A later one of its digest replaces it."""
 
     stamp: bytes
     digest: bytes
@@ -119,11 +116,7 @@ class Erasure(Struct, frozen=True, array_like=True, tag=2):
     """None stands for lessons and every kind of entry."""
 
     def voids(self, event: "Event") -> bool:
-        if not (
-            event.stamp < self.stamp
-            and self.digest in (EVERY_MESSAGE, event.digest)
-            and (self.hosts is None or stamp_host(event.stamp) in self.hosts)
-        ):
+        if event.stamp >= self.stamp or self.digest not in (EVERY_MESSAGE, event.digest):
             return False
         if isinstance(event, Erasure):
             return self._supersedes(event) or (
@@ -131,6 +124,8 @@ class Erasure(Struct, frozen=True, array_like=True, tag=2):
                 and event.digest != EVERY_MESSAGE
                 and self._spans(stamp_time(event.stamp))
             )
+        if self.hosts is not None and stamp_host(event.stamp) not in self.hosts:
+            return False
         if isinstance(event, Entry):
             fits = self.covers(event.kind)
         else:

@@ -36,6 +36,11 @@ class Terms(Struct, frozen=True):
         return self.content + self.sender
 
     @property
+    def site_db(self) -> float:
+        """The score for a recipient who has taught nothing and has no rules."""
+        return self.prior + self.content + self.sender
+
+    @property
     def score_db(self) -> float:
         return self.prior + self.content + self.sender + self.personal + self.rule
 

@@ -3,27 +3,27 @@
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
 
-from deciban.core.events import DAY, Teaching
+from deciban.core.events import DAY, Source, Teaching
 
 Opinions = tuple[Teaching, ...]
 """The teachings in force on one message, one for each user. The last is the message's lesson."""
+
+RANKS: dict[Source, int] = {"reply": 0, "kept": 1, "import": 2, "correction": 2}
 
 
 def opinions_of(teachings: Sequence[Teaching]) -> Opinions:
     """From the surviving teachings of one message, oldest first.
 
-    Each user's latest word stands, and all who teach for no user have one voice. A lesson that
-    deciban drew from a reply never overrides one that a person taught.
+    Each user's latest word stands, and all who teach for no user have one voice. What a person
+    taught overrides mail that was merely kept, and that overrides mail that was answered.
     """
     if len(teachings) < 2:
         return tuple(teachings)
     latest: dict[str, Teaching] = {}
-    for teaching in sorted(teachings, key=lambda teaching: teaching.source != "reply"):
+    for teaching in sorted(teachings, key=lambda teaching: RANKS[teaching.source]):
         latest.pop(teaching.teacher.user, None)
         latest[teaching.teacher.user] = teaching
-    # The site has no personal term, so its label lasts only until someone gives the other one.
-    *others, lesson = latest.values()
-    return (*(t for t in others if t.teacher.user or t.spam == lesson.spam), lesson)
+    return tuple(latest.values())
 
 
 def canonical_order(lessons: Iterable[Teaching]) -> Iterator[bytes]:

@@ -22,6 +22,7 @@ from deciban.daemon.systemd import notify
 from deciban.daemon.trainer_process import run_trainer
 from deciban.daemon.worker import DRAIN_SECONDS, run_worker
 from deciban.errors import ConfigError, DecibanError
+from deciban.history.queue import Lane, Queue
 from deciban.monitoring import counters
 from deciban.monitoring.log import count_dropped_lines_in, log, stop_blocking
 from deciban.settings import NEED_RESTART, Settings
@@ -37,9 +38,11 @@ class Supervisor:
         self._load_settings = load_settings
         self._settings = load_settings()
         self._counters = counters.Counters(self._settings.workers)
+        self._queue = Queue(self._settings.workers)
         self._trainer = Child("trainer", self._counters.trainer, self._train)
         self._workers = [
-            Child("worker", row, partial(self._work, row)) for row in self._counters.workers
+            Child("worker", row, partial(self._work, row, lane))
+            for row, lane in zip(self._counters.workers, self._queue.lanes, strict=False)
         ]
         self._children = [self._trainer, *self._workers]
 
@@ -73,11 +76,11 @@ class Supervisor:
 
     def _train(self, orders: Orders) -> None:
         self._milter.close()
-        run_trainer(orders, self._settings, self._counters, self._control)
+        run_trainer(orders, self._settings, self._counters, self._queue, self._control)
 
-    def _work(self, row: counters.Row, orders: Orders) -> None:
+    def _work(self, row: counters.Row, lane: Lane, orders: Orders) -> None:
         self._control.close()
-        run_worker(orders, self._settings, row, self._counters.trainer, self._milter)
+        run_worker(orders, self._settings, row, self._counters.trainer, lane, self._milter)
 
     def _start(self) -> None:
         settings = self._settings

@@ -5,21 +5,26 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import lmdb
+import msgspec
 
-from deciban.control.commands import Commands
+from deciban.control.commands import Services
 from deciban.control.server import ControlServer
 from deciban.daemon.child import BEAT_SECONDS, Orders
 from deciban.errors import ConfigError, DecibanError, StorageError
+from deciban.history.history import History
+from deciban.history.queue import Queue
 from deciban.monitoring import counters
+from deciban.monitoring.log import log
 from deciban.monitoring.metrics import serve_metrics
 from deciban.settings import Settings
-from deciban.training.backups import remove_unfinished_backups
-from deciban.training.rebuild import Rebuilder
-from deciban.training.status import status_of
+from deciban.store.backup_files import remove_unfinished_backups
+from deciban.store.database import FORMAT, damaged
+from deciban.store.migration import migrate
 from deciban.training.trainer import Trainer
 from deciban.training.upkeep import Upkeep
 
@@ -28,64 +33,90 @@ if TYPE_CHECKING:
 
 # A restore or compaction of a large database on a slow disk may hold the loop for minutes.
 _STUCK_SECONDS = 600
-# After this long the MTA would give up on us, so mail is scored by the model as it stands.
-_FIRST_REBUILD_SECONDS = 20
+# After this long the MTA would give up on us, so the workers start, and defer mail until an
+# upgrade or a first rebuild has ended.
+_START_SECONDS = 20
 # Mail comes first when the processors are short.
 _NICENESS = 5
 
+_tasks: list["asyncio.Task[None]"] = []
+
 
 def run_trainer(
-    orders: Orders, settings: Settings, shared: counters.Counters, listener: socket.socket
+    orders: Orders,
+    settings: Settings,
+    shared: counters.Counters,
+    queue: Queue,
+    listener: socket.socket,
 ) -> None:
     """Sends None when it is ready, or the error that stops it."""
     os.nice(_NICENESS)
     try:
-        asyncio.run(_run(orders, settings, shared, listener))
+        asyncio.run(_run(orders, settings, shared, queue, listener))
     except DecibanError as error:
         orders.send(error)
-    except lmdb.Error as error:
-        orders.send(StorageError(f"the database in {settings.state} is damaged: {error}"))
 
 
 async def _run(
-    orders: Orders, settings: Settings, shared: counters.Counters, listener: socket.socket
+    orders: Orders,
+    settings: Settings,
+    shared: counters.Counters,
+    queue: Queue,
+    listener: socket.socket,
 ) -> None:
     loop = asyncio.get_running_loop()
     threading.Thread(target=_beat, args=(loop, shared.trainer), daemon=True).start()
-    remove_unfinished_backups(settings.state)
-    trainer = Trainer(settings, shared)
-    rebuilder = Rebuilder(trainer)
-    upkeep = Upkeep(trainer, rebuilder)
-    replicator = _replicator(trainer)
-
-    def status() -> dict[str, Any]:
-        return status_of(trainer, rebuilder, replicator.status() if replicator else None)
-
-    if settings.metrics != "off":
-        serve_metrics(settings.metrics, shared, status)
-    if trainer.lacks_model and trainer.notes.stale:
-        first_rebuild = asyncio.create_task(rebuilder.rebuild())
-        await asyncio.wait([first_rebuild], timeout=_FIRST_REBUILD_SECONDS)
-    commands = Commands(trainer, rebuilder, status, replicator.sharing if replicator else dict)
-    tasks = [asyncio.create_task(upkeep.run())]
-    if replicator:
-        tasks.append(asyncio.create_task(replicator.run()))
-    for task in tasks:
-        task.add_done_callback(_die)
+    deadline = time.monotonic() + _START_SECONDS
+    starting = asyncio.create_task(_start(settings, shared, queue))
+    await asyncio.wait([starting], timeout=_START_SECONDS)
+    if starting.done():
+        services, _ = starting.result()
+        while not (services.trainer.can_judge or services.rebuilder.failure):
+            if time.monotonic() > deadline:
+                break
+            await asyncio.sleep(0.002)
     orders.send(None)
-    server = None
+    try:
+        services, upkeep = await starting
+    except DecibanError as error:
+        log(f"error: {error}")
+        raise
+    trainer, server = services.trainer, None
     # The first order says that the workers are up, so a client that gets a reply can send mail.
     while order := await asyncio.to_thread(orders.recv):
-        trainer.settings = order
+        trainer.settings = services.history.settings = order
         trainer.publish_prior()
+        services.history.sweep()
         trainer.count(counters.ORDERS_DONE)
-        server = server or await ControlServer(trainer, commands).listen(listener)
+        server = server or await ControlServer(services).listen(listener)
     with suppress(StorageError):
-        trainer.commit()
-        await upkeep.save_prior()
+        services.history.catch_up()
+        trainer.batch.commit()
+        await upkeep.save_progress()
     # Lets the replies to the last commit go out.
     await asyncio.sleep(0.02)
     os._exit(0)
+
+
+async def _start(
+    settings: Settings, shared: counters.Counters, queue: Queue
+) -> tuple[Services, Upkeep]:
+    remove_unfinished_backups(settings.state)
+    try:
+        if backup := await asyncio.to_thread(migrate, settings.state):
+            log(f"upgraded the database to format {FORMAT}; its backup is {backup}")
+        trainer = Trainer(settings, shared)
+    except (lmdb.Error, ValueError) as error:
+        raise damaged(settings.state, error) from None
+    history, replicator = History(settings, queue, shared.trainer), _replicator(trainer)
+    services = Services(trainer, history, replicator.status if replicator else lambda: None)
+    upkeep = Upkeep(trainer, services.rebuilder, history)
+    if settings.metrics != "off":
+        serve_metrics(settings.metrics, shared, lambda: msgspec.to_builtins(services.status()))
+    _keep_running(upkeep.run())
+    if replicator:
+        _keep_running(replicator.run())
+    return services, upkeep
 
 
 def _replicator(trainer: Trainer) -> "Replicator | None":
@@ -96,6 +127,11 @@ def _replicator(trainer: Trainer) -> "Replicator | None":
     except ModuleNotFoundError:
         raise ConfigError('redis: redis-py is missing; run pip install ".[redis]"') from None
     return Replicator(trainer)
+
+
+def _keep_running(work: Coroutine[Any, Any, None]) -> None:
+    _tasks.append(asyncio.create_task(work))
+    _tasks[-1].add_done_callback(_die)
 
 
 def _die(task: "asyncio.Task[None]") -> None:

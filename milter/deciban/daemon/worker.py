@@ -10,6 +10,7 @@ from deciban.daemon.child import BEAT_SECONDS, Orders
 from deciban.filtering.callbacks import Callbacks
 from deciban.filtering.prepared import PreparedSettings
 from deciban.filtering.scorer import Scorer
+from deciban.history.queue import Lane
 from deciban.monitoring import counters
 from deciban.settings import Settings
 
@@ -23,13 +24,14 @@ def run_worker(
     settings: Settings,
     own: counters.Row,
     trainer: counters.Row,
+    lane: Lane,
     listener: socket.socket,
 ) -> None:
     # libmilter hands each connection from thread to thread. Under this policy a thread that is
     # woken lets the one that woke it finish, which saves a twentieth of a message's time.
     with suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    scorer = Scorer(settings, own, trainer)
+    scorer = Scorer(settings, own, trainer, lane)
     callbacks = Callbacks(scorer, listener)
     listener = callbacks.listener
     # libmilter stops dead at any signal that it gets. The kernel prefers the main thread, so

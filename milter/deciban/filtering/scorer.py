@@ -5,55 +5,57 @@ import threading
 import time
 from bisect import bisect_left
 
-from deciban.addresses import PROBE_QUEUE_ID
-from deciban.core.delivery import Delivery
-from deciban.core.judgement import Action, Verdict, shown
+from deciban.addresses import HEALTH_QUEUE_ID, PROBE_QUEUE_ID
+from deciban.core.delivery import Delivery, Envelope
+from deciban.core.judgement import Judgement, shown
 from deciban.core.message.intake import Intake
 from deciban.core.model.prior import evidence_bin
 from deciban.core.model.registry import MODELS
 from deciban.filtering.prepared import PreparedSettings
+from deciban.history.queue import Lane
+from deciban.history.records import JUDGED_HEADERS, received
 from deciban.monitoring import counters
 from deciban.monitoring.log import describe, log
 from deciban.settings import Settings
-from deciban.store.live_model import LiveModel
-from deciban.store.recent import RecentMail
+from deciban.store.live import LiveKnowledge
+
+_HEADERS = JUDGED_HEADERS.union(*(model.headers for model in MODELS.values()))
 
 
 class Scorer:
-    def __init__(self, settings: Settings, own: counters.Row, trainer: counters.Row) -> None:
+    def __init__(
+        self, settings: Settings, own: counters.Row, trainer: counters.Row, lane: Lane
+    ) -> None:
         self.settings = PreparedSettings(settings)
         self.lock = threading.Lock()
         """Held while a message is scored. Threads share one interpreter, so it costs nothing."""
-        self._model = MODELS[settings.model]
-        self._live = LiveModel(settings.state, self._model)
-        self._recent = RecentMail(settings.state)
-        self._own, self._trainer = own, trainer
+        self._live = LiveKnowledge(settings.state)
+        self._own, self._trainer, self._lane = own, trainer, lane
 
-    def score(self, intake: Intake) -> tuple[float, float, float]:
-        """The evidence and the prior in dB, and the seconds that it took."""
-        began = time.perf_counter()
+    def score(self, queue_id: str, intake: Intake, envelope: Envelope) -> Judgement:
+        began, settings, trainer = time.perf_counter(), self.settings, self._trainer
         with self.lock:
-            features = self._model.features(Delivery(intake.message(self._model.headers)))
-            evidence_db = self._live.evidence(features, self._trainer[counters.FILE_NUMBER])
-        return evidence_db, self._trainer[counters.PRIOR_DB], time.perf_counter() - began
+            delivery = Delivery(intake.message(None if settings.keeps_mail else _HEADERS), envelope)
+            judgement = self._live.judge(
+                delivery, settings.policy, trainer[counters.PRIOR_DB], trainer[counters.FILE_NUMBER]
+            )
+            if queue_id != HEALTH_QUEUE_ID:
+                self._record(queue_id, judgement, time.perf_counter() - began)
+                record = received(
+                    queue_id,
+                    intake.identity(),
+                    delivery,
+                    judgement,
+                    self._live.model,
+                    settings.keeps_mail,
+                )
+                self._own[counters.HISTORY_DROPPED] += not self._lane.put(record)
+        return judgement
 
-    def keep(self, queue_id: str, intake: Intake) -> None:
-        try:
-            with self.lock:
-                self._recent.keep(intake.identity(), queue_id, intake.message())
-        except OSError as error:
-            self._own[counters.ERRORS["storage"]] += 1
-            log(f"{queue_id}: error: cannot keep it for teaching by id: {error.strerror}")
-
-    def record(
-        self,
-        queue_id: str,
-        scored: tuple[float, float, float],
-        verdict: Verdict,
-        action: Action,
-    ) -> None:
-        evidence_db, prior_db, seconds = scored
-        own, score = self._own, shown(evidence_db + prior_db)
+    def _record(self, queue_id: str, judgement: Judgement, seconds: float) -> None:
+        evidence_db, prior_db = judgement.terms.evidence_db, judgement.terms.prior
+        verdict, action = judgement.verdict, judgement.action
+        own, score = self._own, shown(judgement.score_db)
         own[counters.MESSAGES[verdict]] += 1
         own[counters.EVIDENCE[evidence_bin(evidence_db)]] += 1
         own[counters.SCORES[bisect_left(counters.SCORE_BOUNDS, score)]] += 1

@@ -6,10 +6,10 @@ from typing import Any
 import cython
 import milter
 
-from deciban.addresses import HEALTH_QUEUE_ID
-from deciban.core.judgement import Judgement, Terms
+from deciban.core.delivery import Envelope
+from deciban.core.envelope.mailboxes import plain_address
 from deciban.core.message.intake import RESERVED_HEADERS, Intake
-from deciban.core.policy import is_exempt
+from deciban.errors import NotReadyError
 from deciban.filtering.prepared import PreparedSettings
 from deciban.filtering.scorer import Scorer
 
@@ -30,7 +30,7 @@ class Session:
     _intake: Intake
     _forged: dict[str, int]
     _trusted: cython.bint
-    _exempt: cython.bint
+    _recipients: list[str]
     _failure: Exception | None
 
     def __init__(self, scorer: Scorer) -> None:
@@ -59,7 +59,7 @@ class Session:
         self.in_message = False
 
     def recipient(self, address: bytes) -> None:
-        self._exempt = self._exempt or is_exempt(address.strip(b"<> ").decode("latin-1").lower())
+        self._recipients.append(plain_address(address.decode(errors="replace")))
 
     def header(self, name: str, value: bytes) -> None:
         if self._trusted:
@@ -98,6 +98,8 @@ class Session:
                 self._scorer.record_skip(queue_id, "authenticated")
                 return int(milter.CONTINUE)
             return self._judge(context, queue_id)
+        except NotReadyError:
+            return int(milter.TEMPFAIL)
         except Exception as error:
             self._scorer.record_failure(queue_id, error)
             return int(milter.CONTINUE)
@@ -107,13 +109,9 @@ class Session:
     def _judge(self, context: Context, queue_id: str) -> int:
         if self._failure is not None:
             raise self._failure
-        scorer, policy = self._scorer, self._settings.policy
-        scored = evidence_db, prior_db, _ = scorer.score(self._intake)
-        score_db = evidence_db + prior_db
-        action = "accept" if self._exempt else policy.action(Terms(prior_db, evidence_db))
-        judgement = Judgement(
-            Terms(prior_db, evidence_db), policy.verdict(score_db), action, policy.spam_db
-        )
+        policy, envelope = self._settings.policy, Envelope(recipients=tuple(self._recipients))
+        judgement = self._scorer.score(queue_id, self._intake, envelope)
+        score_db, action = judgement.score_db, judgement.action
         # At the very top: Sieve reads the first of a name, and DKIM signatures survive there.
         for name, value in reversed(judgement.headers(policy.header_prefix)):
             context.addheader(name, value, 0)
@@ -121,16 +119,12 @@ class Session:
             context.quarantine(f"spam score {score_db:.1f} dB")
         elif action == "reject":
             context.setreply(*_REJECTION)
-        if queue_id != HEALTH_QUEUE_ID:
-            if self._keeps_mail:
-                scorer.keep(queue_id, self._intake)
-            scorer.record(queue_id, scored, policy.verdict(score_db), action)
         return int(milter.REJECT if action == "reject" else milter.CONTINUE)
 
     def _clear(self) -> None:
         self._intake = Intake()
         self._forged = {}
-        self._exempt = False
+        self._recipients = []
         self._failure = None
 
 

@@ -43,7 +43,9 @@ SKIPPED = _cells_for(("authenticated", "trusted"))
 ACTIONS = _cells_for(("quarantine", "reject"))
 LESSONS = _cells_for(("spam", "ham"))
 CORRECTIONS = _cells_for(("spam", "ham"))
-ERRORS = _cells_for(("scoring", "storage", "control", "replication", "reload", "log"))
+ERRORS = _cells_for(
+    ("scoring", "storage", "control", "replication", "reload", "log", "history", "rebuild")
+)
 RESTARTS = _cells_for(("worker", "trainer"))
 SCORES = [_cell() for _ in range(len(SCORE_BOUNDS) + 1)]
 SECONDS = [_cell() for _ in range(len(SECONDS_BOUNDS) + 1)]

@@ -30,12 +30,16 @@ _LABELLED_COUNTERS = (
 _COUNTERS = (
     ("capped_lessons", "Lessons refused at a user's daily cap.", counters.CAPPED),
     ("expired_lessons", "Lessons let go for room or for age.", counters.EXPIRED),
+    ("history_dropped", "Messages that the history missed.", counters.HISTORY_DROPPED),
 )
 _GAUGES = (
     ("prior_decibels", "The prior in force.", "prior_db"),
     ("database_bytes", "Size of the database file.", "database_bytes"),
     ("disk_free_bytes", "Room left on the database's file system.", "disk_free_bytes"),
     ("storage_failing", "1 while lessons cannot be stored.", "storage_failing"),
+    ("model_ready", "0 while mail is deferred for want of a model.", "model_ready"),
+    ("damaged_lessons", "Lessons whose stored message cannot be read.", "damaged_lessons"),
+    ("history_bytes", "Size of the history's file.", "history_bytes"),
     ("workers", "Scoring processes that are alive.", "workers"),
 )
 _REPLICATION_GAUGES = (

@@ -5,7 +5,9 @@ import msgspec
 from deciban.core.events import DIGEST_BYTES, EVERY_MESSAGE, HOST_BYTES, Event, Teaching
 from deciban.store.copies import unpack
 
-FORMAT = b"1"
+FORMAT = b"2"
+# Format 2 only adds fields and a kind of event. A host of format 1 must not pass over those.
+_READABLE = (b"1", FORMAT)
 
 EntryId = tuple[int, int]
 START: EntryId = (0, 0)
@@ -42,7 +44,7 @@ def encode_entry(event: Event, copy: bytes) -> dict[bytes, bytes]:
 
 def decode_entry(fields: dict[bytes, bytes]) -> tuple[Event, bytes]:
     found = fields.get(b"format", b"none")
-    if found != FORMAT:
+    if found not in _READABLE:
         raise UnreadableError(
             f"has format {found[:20].decode(errors='replace')}, and this deciban reads "
             f"{FORMAT.decode()}"

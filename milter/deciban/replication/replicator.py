@@ -9,9 +9,9 @@ import asyncio
 import secrets
 import time
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 from redis import RedisError
 
@@ -30,9 +30,10 @@ from deciban.replication.entries import (
 )
 from deciban.replication.link import redis_client
 from deciban.replication.stream import Fields, Stream
-from deciban.store.log import BUCKETS, Outcome
+from deciban.store.log import BUCKETS
 from deciban.training.pacing import Pacer
-from deciban.training.trainer import Trainer
+from deciban.training.status import GroupStatus
+from deciban.training.trainer import Applied, Trainer
 
 _ROUND_SECONDS = 0.25
 _RETRY_SECONDS = 0.5
@@ -52,7 +53,6 @@ class Replicator:
         self._name = secrets.token_hex(8)
         self._outbox: deque[Event] = deque()
         self._has_mail = asyncio.Event()
-        self._applying = False
         self._position = START
         self._erased_through: EntryId | None = None
         self._connected = False
@@ -61,21 +61,18 @@ class Replicator:
         self._peers = 0
         self._mending = False
         self._behind_since: float | None = time.monotonic()
-        trainer.on_apply.append(self._enqueue)
+        trainer.subscribe(self._enqueue)
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> GroupStatus:
         since = self._behind_since
-        return {
-            "connected": self._connected,
-            "halted": self._halt is not None,
-            "lag_seconds": 0.0 if since is None else time.monotonic() - since,
-            "queued": len(self._outbox),
-            "peers": self._peers,
-            "error": self._error or self._halt,
-        }
-
-    def sharing(self) -> dict[str, Any]:
-        return {"queued": not self._connected}
+        return GroupStatus(
+            connected=self._connected,
+            halted=self._halt is not None,
+            lag_seconds=0.0 if since is None else time.monotonic() - since,
+            queued=len(self._outbox),
+            peers=self._peers,
+            error=self._error or self._halt,
+        )
 
     async def run(self) -> None:
         while True:
@@ -100,33 +97,27 @@ class Replicator:
         self._connected, self._error = False, reason
         self._behind_since = self._behind_since or time.monotonic()
 
-    def _enqueue(self, event: Event, outcome: Outcome) -> None:
-        if outcome.new and not self._applying:
-            self._outbox.append(event)
-            self._has_mail.set()
+    def _enqueue(self, batch: Sequence[Applied]) -> None:
+        self._outbox += (applied.event for applied in batch if not applied.foreign)
+        self._has_mail.set()
 
     async def _publish(self) -> None:
-        trainer = self._trainer
+        # Only what is on disk here may reach the others.
+        read = self._trainer.read_committed
         while True:
-            if not self._outbox:
+            while not self._outbox:
                 self._has_mail.clear()
                 await self._has_mail.wait()
-            # Only what is on disk here may reach the others.
-            ready = len(self._outbox)
-            if trainer.committed:
-                await asyncio.shield(trainer.committed)
-            while ready:
-                events = list(islice(self._outbox, min(ready, _PUBLISH_ENTRIES)))
-                with trainer.reading() as txn:
-                    entries = [
-                        encode_entry(event, trainer.log.copy(txn, event.stamp))
-                        for event in events
-                        if trainer.log.holds(txn, event)
-                    ]
-                await self._stream.append(entries)
-                for _ in events:
-                    self._outbox.popleft()
-                ready -= len(events)
+            events = list(islice(self._outbox, _PUBLISH_ENTRIES))
+            entries = [
+                encode_entry(event, read.packed(event) if isinstance(event, Teaching) else b"")
+                for event in events
+                # A damaged copy would halt the other hosts.
+                if read.holds(event) and (not isinstance(event, Teaching) or read.copy(event))
+            ]
+            await self._stream.append(entries)
+            for _ in events:
+                self._outbox.popleft()
 
     async def _follow(self) -> None:
         while True:
@@ -158,20 +149,14 @@ class Replicator:
                 self._stop_at(entry, error)
                 break
             self._halt = None
-            with trainer.reading() as txn:
-                known = trainer.log.holds(txn, event)
-                void = isinstance(event, Teaching) and trainer.log.is_void(txn, event)
-            if not known and not void:
-                self._applying = True
-                try:
-                    trainer.apply(event, copy)
-                finally:
-                    self._applying = False
-                batches.add(trainer.committed)
+            void = trainer.read.is_void(event)
+            if not void and not trainer.read.holds(event):
+                trainer.apply(event, copy, foreign=True)
+                batches.add(trainer.batch.committed)
             if void or isinstance(event, Erasure):
                 self._erased_through = entry
             reached = entry
-            await pacer.breathe()
+            await pacer.give_way()
         for batch in filter(None, batches):
             if failure := await asyncio.shield(batch):
                 raise failure
@@ -189,7 +174,7 @@ class Replicator:
 
     async def _compare(self, caught_up: bool) -> None:
         trainer, now = self._trainer, await self._stream.now()
-        settled = caught_up and not self._outbox and not self._halt and not trainer.committed
+        settled = caught_up and not self._outbox and not self._halt and not trainer.batch.committed
         own = Report(now, self._position, list(trainer.log.checksums) if settled else None)
         reports = await self._stream.exchange(self._name, own)
         peers = [report for report in reports if now - report.time < _ALIVE_SECONDS]
@@ -218,9 +203,8 @@ class Replicator:
     def _republish(self, buckets: list[int]) -> None:
         """Few enough at a time that the stream holds them until they are read."""
         room = self._trainer.settings.redis_max_entries // (2 * (self._peers + 1))
-        with self._trainer.reading() as txn:
-            for bucket in buckets:
-                if len(self._outbox) >= room:
-                    break
-                self._outbox += self._trainer.log.events(txn, bytes([bucket]))
-                self._has_mail.set()
+        for bucket in buckets:
+            if len(self._outbox) >= room:
+                break
+            self._outbox += self._trainer.read_committed.events(bucket)
+            self._has_mail.set()

@@ -1,1 +1,1 @@
-"""What is on disk: the LMDB database, backups and recent mail."""
+"""What is on disk of the lessons: the LMDB database, and the format of backups."""

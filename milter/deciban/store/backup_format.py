@@ -8,14 +8,29 @@ from typing import IO, Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from deciban.core.events import DAY, DIGEST_BYTES, Teacher, Teaching, label_of
+from deciban.core.delivery import Envelope
+from deciban.core.events import (
+    DAY,
+    DIGEST_BYTES,
+    Entry,
+    Label,
+    Source,
+    Teacher,
+    Teaching,
+    entry_digest,
+    label_of,
+)
 from deciban.core.message.types import Message
 from deciban.errors import DecibanError
+from deciban.store.copies import Copy
 
-VERSION = 1
+VERSION = 2
 
 _LONGEST_LINE = 32 << 20
 _GZIP_WINDOW = 31
+
+Time = Annotated[int, Meta(ge=0, le=100_000 * DAY)]
+Uid = Annotated[int, Meta(ge=0, le=1 << 32)]
 
 
 class Opening(Struct):
@@ -25,23 +40,52 @@ class Opening(Struct):
     """The estimate of the `traffic` prior."""
 
 
-class Record(Struct, tag_field="kind", tag="teaching"):
+class TeachingRecord(Struct, tag_field="kind", tag="teaching", omit_defaults=True):
     digest: Annotated[str, Meta(pattern=rf"\A(?!0+\Z)[0-9a-f]{{{2 * DIGEST_BYTES}}}\Z")]
-    label: Literal["spam", "ham"]
-    time_ns: Annotated[int, Meta(ge=0, le=100_000 * DAY)]
-    uid: Annotated[int, Meta(ge=0, le=1 << 32)]
+    label: Label
+    time_ns: Time
+    uid: Uid
     account: str
     user: str
     message: Message
+    source: Source = "import"
+    earlier_db: float | None = None
+    envelope: Envelope | None = None
+    tokenizer: str = ""
+    tokens: bytes = b""
 
-    def teaching(self, stamp: bytes) -> Teaching:
+    def copy(self) -> Copy:
+        return Copy.of(self.message, self.envelope, self.tokenizer, self.tokens)
+
+    def event(self, stamp: bytes) -> Teaching:
         teacher = Teacher(self.uid, self.account, self.user)
         digest = bytes.fromhex(self.digest)
-        return Teaching(stamp, digest, self.label == "spam", self.time_ns, teacher)
+        spam = self.label == "spam"
+        return Teaching(stamp, digest, spam, self.time_ns, teacher, self.source, self.earlier_db)
 
 
-class Closing(Struct, tag_field="kind", tag="end"):
+class EntryRecord(Struct, tag_field="kind", tag="entry"):
+    entry: str
+    """The kind of entry."""
+    name: str
+    value: str
+    time_ns: Time
+    uid: Uid
+    account: str
+    user: str
+
+    def event(self, stamp: bytes) -> Entry:
+        teacher = Teacher(self.uid, self.account, self.user)
+        digest = entry_digest(self.entry, self.name, self.user)
+        return Entry(stamp, digest, self.entry, self.name, self.value, self.time_ns, teacher)
+
+
+Record = TeachingRecord | EntryRecord
+
+
+class Closing(Struct, tag_field="kind", tag="end", omit_defaults=True):
     teachings: int
+    entries: int = 0
 
 
 class BackupWriter:
@@ -49,28 +93,38 @@ class BackupWriter:
 
     def __init__(self) -> None:
         self._compressor = zlib.compressobj(3, wbits=_GZIP_WINDOW)
-        self._teachings = 0
+        self._counts = Closing(0)
 
-    def open(self, prior_db: float) -> bytes:
-        return self._line(Opening("deciban-backup", VERSION, prior_db))
+    def open(self, prior_db: float, version: int = VERSION) -> bytes:
+        return self._line(Opening("deciban-backup", version, prior_db))
 
-    def add(self, teaching: Teaching, message: Message) -> bytes:
-        self._teachings += 1
+    def add_teaching(self, teaching: Teaching, copy: Copy) -> bytes:
+        self._counts.teachings += 1
         teacher = teaching.teacher
         return self._line(
-            Record(
+            TeachingRecord(
                 teaching.digest.hex(),
                 label_of(teaching.spam),
                 teaching.time,
                 teacher.uid,
                 teacher.account,
                 teacher.user,
-                message,
+                copy.message(),
+                teaching.source,
+                teaching.earlier_db,
+                copy.envelope,
+                copy.tokenizer,
+                copy.tokens,
             )
         )
 
+    def add_entry(self, entry: Entry) -> bytes:
+        self._counts.entries += 1
+        teacher = msgspec.structs.astuple(entry.teacher)
+        return self._line(EntryRecord(entry.kind, entry.name, entry.value, entry.time, *teacher))
+
     def close(self) -> bytes:
-        return self._line(Closing(self._teachings)) + self._compressor.flush()
+        return self._line(self._counts) + self._compressor.flush()
 
     def _line(self, item: Struct) -> bytes:
         return self._compressor.compress(msgspec.json.encode(item) + b"\n")
@@ -89,12 +143,13 @@ def read_backup(file: IO[bytes]) -> Iterator[Opening | Record]:
                     f"{VERSION}; nothing was changed. Upgrade deciban"
                 )
             yield opening
-            count = 0
-            while isinstance(item := decoder.decode(lines.readline(_LONGEST_LINE)), Record):
-                count += 1
+            counts = Closing(0)
+            while not isinstance(item := decoder.decode(lines.readline(_LONGEST_LINE)), Closing):
+                counts.teachings += isinstance(item, TeachingRecord)
+                counts.entries += isinstance(item, EntryRecord)
                 yield item
             # Reading on makes gzip verify its checksum.
-            if lines.read(1) or item.teachings != count:
+            if lines.read(1) or item != counts:
                 raise ValueError("its last line does not match the rest")
     except (gzip.BadGzipFile, EOFError, zlib.error, msgspec.DecodeError, ValueError) as error:
         raise DecibanError(

@@ -17,15 +17,17 @@ from deciban.core.events import HOST_BYTES
 from deciban.errors import StorageError
 from deciban.files import sync
 
-FORMAT = 1
+FORMAT = 2
 
 Transaction: TypeAlias = "lmdb.Transaction[Any]"
+Section: TypeAlias = "lmdb._Database"
 
 _DATA, _LOCK, _SCRATCH = "data.mdb", "lock.mdb", "scratch"
-_SECTIONS = (b"events", b"copies", b"chunks", b"patches")
-_FORMAT_KEY, HOST_KEY = b"deciban-format", b"host"
+_SECTIONS = (b"events", b"copies", b"chunks", b"patches", b"entries")
+FORMAT_KEY, HOST_KEY = b"deciban-format", b"host"
 # Only address space: a fixed size spares the processes any resizing.
 _MAP_BYTES = 1 << 38
+_MEND = "; it was left as it is. Move it away, start deciban, and restore a backup"
 
 
 def _environment(folder: Path, **options: Any) -> lmdb.Environment:
@@ -44,9 +46,9 @@ def _environment(folder: Path, **options: Any) -> lmdb.Environment:
 class Database:
     """One process's handle. Single values are in the unnamed section."""
 
-    def __init__(self, folder: Path, readonly: bool = False) -> None:
+    def __init__(self, folder: Path, readonly: bool = False, format_1: bool = False) -> None:
         self.folder = folder
-        self._readonly = readonly
+        self._readonly, self._format_1 = readonly, format_1
         self._open()
 
     def begin(self, write: bool = False) -> Transaction:
@@ -55,8 +57,12 @@ class Database:
     def close(self) -> None:
         self._env.close()
 
+    def add_sections(self, txn: Transaction) -> None:
+        """Those that format 1 lacks."""
+        self.entries = self._env.open_db(b"entries", txn=txn)
+
     def reopen(self) -> None:
-        """Unmaps the pages read so far, which would otherwise count as this process's memory."""
+        """After a failed write, which LMDB may not get over on the same handle."""
         self.close()
         self._open()
 
@@ -71,15 +77,17 @@ class Database:
         """Copies the live data, and swaps the copy in once the caller has warned the readers."""
         with _scratch(self.folder) as scratch:
             self._env.copy(str(scratch), compact=True)
-            with _guard(self.folder, fcntl.LOCK_EX):
+            _finish(scratch)
+            # Workers wait for the guard, so nothing under it may wait for the disk. The open file
+            # puts off the freeing of the old blocks.
+            with (self.folder / _DATA).open("rb"), _guard(self.folder, fcntl.LOCK_EX):
                 yield
                 self.close()
                 try:
-                    # Readers of the old file keep the old lock file to themselves.
-                    (self.folder / _LOCK).unlink()
                     _move_in(scratch, self.folder)
                 finally:
                     self._open_unguarded()
+            sync(self.folder)
 
     def _open(self) -> None:
         with _guard(self.folder, fcntl.LOCK_SH):
@@ -89,9 +97,24 @@ class Database:
         self._env = _environment(self.folder, readonly=self._readonly)
         self.begin_in_place: Callable[[], Transaction] = partial(self._env.begin, buffers=True)
         """Its values are views of the map, not copies."""
-        self.events, self.copies, self.chunks, self.patches = (
-            self._env.open_db(name, create=False) for name in _SECTIONS
-        )
+        try:
+            self.events, self.copies, self.chunks, self.patches = (
+                self._env.open_db(name, create=False) for name in _SECTIONS[:4]
+            )
+            if not self._format_1:
+                self.entries = self._env.open_db(b"entries", create=False)
+        except lmdb.Error:
+            self.close()
+            raise
+
+
+def stored_format(folder: Path) -> int:
+    with _environment(folder, readonly=True) as env, env.begin() as txn:
+        return int(txn.get(FORMAT_KEY, b"0"))
+
+
+def damaged(folder: Path, cause: object) -> StorageError:
+    return StorageError(f"{folder / _DATA} is damaged ({cause}){_MEND}")
 
 
 def prepare(folder: Path) -> None:
@@ -115,27 +138,27 @@ def _create(folder: Path) -> None:
         with _environment(scratch) as env, env.begin(write=True) as txn:
             for name in _SECTIONS:
                 env.open_db(name, txn=txn)
-            txn.put(_FORMAT_KEY, b"%d" % FORMAT)
+            txn.put(FORMAT_KEY, b"%d" % FORMAT)
             txn.put(HOST_KEY, secrets.token_bytes(HOST_BYTES))
-        (folder / _LOCK).unlink(missing_ok=True)
+        _finish(scratch)
         _move_in(scratch, folder)
+        sync(folder)
 
 
 def _problem_with(folder: Path) -> str | None:
-    mend = "; it was left as it is. Move it away, start deciban, and restore a backup"
     with (folder / _DATA).open("rb") as file:
         size = file.seek(0, os.SEEK_END)
     if not size:
-        return "is truncated to nothing" + mend
+        return "is truncated to nothing" + _MEND
     try:
         with _environment(folder, readonly=True, lock=False) as env:
             expected = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
             if size < expected and not _reads_whole(env):
-                return f"is truncated: it has {size} bytes of {expected}" + mend
+                return f"is truncated: it has {size} bytes of {expected}" + _MEND
             with env.begin() as txn:
-                found = txn.get(_FORMAT_KEY, b"")
+                found = txn.get(FORMAT_KEY, b"")
     except lmdb.Error as error:
-        return f"is truncated, damaged or not a deciban database ({error})" + mend
+        return f"is truncated, damaged or not a deciban database ({error})" + _MEND
     if not found.isdigit():
         return "is not a deciban database; it was left as it is. Choose another state_dir"
     if int(found) > FORMAT:
@@ -163,11 +186,15 @@ def _reads_whole(env: lmdb.Environment) -> bool:
     return child.exitcode == 0
 
 
-def _move_in(scratch: Path, folder: Path) -> None:
+def _finish(scratch: Path) -> None:
     (scratch / _DATA).chmod(0o600)
     sync(scratch / _DATA)
+
+
+def _move_in(scratch: Path, folder: Path) -> None:
+    # Readers of the old file keep the old lock file to themselves.
+    (folder / _LOCK).unlink(missing_ok=True)
     (scratch / _DATA).replace(folder / _DATA)
-    sync(folder)
 
 
 @contextmanager

@@ -1,15 +1,18 @@
-"""The lesson log in LMDB: the surviving events, and a copy of each teaching's message."""
+"""The log in LMDB: the surviving events, and a copy of each teaching's message."""
 
 import hashlib
 import time
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
+from zlib import crc32
 
 import msgspec
 
 from deciban.core.events import (
     EVERY_MESSAGE,
+    LESSON,
+    Entry,
     Erasure,
     Event,
     Teaching,
@@ -17,7 +20,9 @@ from deciban.core.events import (
     stamp_host,
     stamp_time,
 )
-from deciban.store.database import HOST_KEY, Database, Transaction
+from deciban.core.lessons import Opinions, opinions_of
+from deciban.store.database import HOST_KEY, Database, Section, Transaction
+from deciban.store.stored_copies import StoredCopies
 
 BUCKETS = 256
 """Events are grouped by the first byte of their digest, for work in small steps."""
@@ -26,8 +31,9 @@ _DECODER: msgspec.msgpack.Decoder[Event] = msgspec.msgpack.Decoder(Event)
 
 
 class Lesson(NamedTuple):
-    teaching: Teaching
+    opinions: Opinions
     copy: bytes
+    """That of the last opinion."""
 
 
 class Change(NamedTuple):
@@ -42,8 +48,8 @@ class Outcome(NamedTuple):
     new: bool
     """False if the event was known already, or void."""
     change: Change | None = None
-    erased: int = 0
-    """Teachings whose copies were deleted."""
+    erased: bool = False
+    """Something private was deleted, whose bytes stay in the file until it is compacted."""
     wholesale: bool = False
     """Lessons changed that are not listed here. Only a rebuild follows that."""
 
@@ -52,125 +58,173 @@ class LessonLog:
     """Keeps totals in memory. After a failed commit, make a new one."""
 
     def __init__(self, database: Database, txn: Transaction) -> None:
+        """Raises ValueError or lmdb.Error at an event that cannot be read."""
         self._database = database
+        self.copies = StoredCopies(database)
         self.host: bytes = txn.get(HOST_KEY, b"")
         self.hosts = {self.host}
         """Every host that an event here came from."""
         self.checksums = [0] * BUCKETS
-        self._latest = 0
-        for event in self.events(txn):
-            self._account_for(event)
-        self._wide = [e for e in self.events(txn, EVERY_MESSAGE) if isinstance(e, Erasure)]
+        """Of the stamps in each bucket, by which hosts compare their events."""
+        self.fingerprint = 0
+        """Of the stored bytes, by which damage shows."""
+        self.teachings = 0
+        self.latest = 0
+        """The time in the latest stamp."""
+        for section in (database.events, database.entries):
+            for key, value in txn.cursor(section):
+                self._account_for(_decoded(value), key + value, 1)
+        self._wide = [e for e in self._of_messages(txn, EVERY_MESSAGE) if isinstance(e, Erasure)]
         self.counts = {True: 0, False: 0}
-        """Lessons by whether they are spam."""
+        """Messages by whether their lesson is spam."""
         for lesson in self.lessons(txn):
             self.counts[lesson.spam] += 1
 
     def new_stamp(self) -> bytes:
         """Later than every event seen, even if the clock is not."""
-        self._latest = max(self._latest + 1, time.time_ns())
-        return make_stamp(self._latest, self.host)
+        self.latest = max(self.latest + 1, time.time_ns())
+        return make_stamp(self.latest, self.host)
 
     def events(self, txn: Transaction, prefix: bytes = b"") -> Iterator[Event]:
-        """Those whose digest starts with `prefix`, by digest and then by stamp."""
-        cursor = txn.cursor(self._database.events)
-        if cursor.set_range(prefix):
-            for key, value in cursor:
-                if not key.startswith(prefix):
-                    return
-                yield _DECODER.decode(value)
+        """Every event whose digest starts with `prefix`."""
+        return chain(self._of_messages(txn, prefix), self.entries(txn, prefix))
+
+    def entries(self, txn: Transaction, prefix: bytes = b"") -> Iterator[Entry]:
+        events = _starting_with(txn, self._database.entries, prefix)
+        return (event for event in events if isinstance(event, Entry))
 
     def histories(self, txn: Transaction, prefix: bytes = b"") -> Iterator[list[Teaching]]:
-        """Each message's surviving teachings. The last is its lesson."""
-        teachings = (event for event in self.events(txn, prefix) if isinstance(event, Teaching))
+        """Each message's surviving teachings, oldest first."""
+        teachings = (e for e in self._of_messages(txn, prefix) if isinstance(e, Teaching))
         return (list(history) for _, history in groupby(teachings, lambda event: event.digest))
 
     def history(self, txn: Transaction, digest: bytes) -> list[Teaching]:
         return next(self.histories(txn, digest), [])
 
-    def lessons(self, txn: Transaction, prefix: bytes = b"") -> Iterator[Teaching]:
-        return (history[-1] for history in self.histories(txn, prefix))
+    def lessons(self, txn: Transaction) -> Iterator[Teaching]:
+        return (opinions_of(history)[-1] for history in self.histories(txn))
 
-    def copy(self, txn: Transaction, stamp: bytes) -> bytes:
-        """Empty if that teaching is gone."""
-        copy: bytes = txn.get(stamp, b"", db=self._database.copies)
-        return copy
+    def lesson(self, txn: Transaction, history: list[Teaching]) -> Lesson | None:
+        opinions = opinions_of(history)
+        return Lesson(opinions, self.copies.get(txn, opinions[-1])) if opinions else None
 
     def holds(self, txn: Transaction, event: Event) -> bool:
+        if isinstance(event, Entry):
+            return any(known.stamp == event.stamp for known in self.entries(txn, event.digest))
         return txn.get(event.digest + event.stamp, db=self._database.events) is not None
 
-    def is_void(self, txn: Transaction, teaching: Teaching) -> bool:
-        return self._is_void(teaching, list(self.events(txn, teaching.digest)))
+    def is_void(self, txn: Transaction, event: Event) -> bool:
+        """Whether an erasure voids it or, for an entry, a later entry replaces it."""
+        if isinstance(event, Entry) and any(
+            known.stamp > event.stamp for known in self.entries(txn, event.digest)
+        ):
+            return True
+        related = chain(self._of_messages(txn, event.digest), self._wide)
+        return any(isinstance(known, Erasure) and known.voids(event) for known in related)
 
     def merge(self, txn: Transaction, event: Event, copy: bytes = b"") -> Outcome:
         """Adds an event from any host. Neither order nor repetition matters."""
-        if self.holds(txn, event):
+        if self.holds(txn, event) or self.is_void(txn, event):
             return Outcome(new=False)
-        related = list(self.events(txn, event.digest))
-        history = [known for known in related if isinstance(known, Teaching)]
-        if isinstance(event, Teaching):
-            if self._is_void(event, related):
-                return Outcome(new=False)
-            txn.put(event.stamp, copy, db=self._database.copies)
+        if isinstance(event, Erasure):
+            return self._erase(txn, event)
+        if isinstance(event, Entry):
+            for replaced in list(self.entries(txn, event.digest)):
+                self._delete(txn, replaced)
             self._put(txn, event)
-            surviving = sorted([*history, event], key=lambda teaching: teaching.stamp)
-            return Outcome(True, self._settle(txn, history, surviving))
-        erasures = [known for known in related if isinstance(known, Erasure)]
-        if any(known.voids(event) for known in erasures):
-            return Outcome(new=False)
-        for known in filter(event.voids, erasures):
-            self._delete(txn, known)
+            return Outcome(new=True)
+        history = self.history(txn, event.digest)
+        self.copies.put(txn, event, copy, history)
         self._put(txn, event)
-        if event.digest == EVERY_MESSAGE:
-            self._wide = [event, *(known for known in erasures if not event.voids(known))]
-            erased = self._erase_everywhere(txn, event)
-            return Outcome(True, erased=erased, wholesale=erased > 0)
-        surviving = [teaching for teaching in history if not event.voids(teaching)]
-        return Outcome(True, self._settle(txn, history, surviving), len(history) - len(surviving))
+        surviving = sorted([*history, event], key=lambda teaching: teaching.stamp)
+        return self._settle(txn, history, surviving)
 
-    def _is_void(self, teaching: Teaching, related: list[Event]) -> bool:
-        return any(isinstance(e, Erasure) and e.voids(teaching) for e in (*related, *self._wide))
-
-    def _erase_everywhere(self, txn: Transaction, erasure: Erasure) -> int:
-        erased = 0
+    def _erase(self, txn: Transaction, erasure: Erasure) -> Outcome:
+        if erasure.digest != EVERY_MESSAGE:
+            self._put(txn, erasure)
+            outcomes = self._erase_among(txn, erasure, erasure.digest)
+            return outcomes[0] if outcomes else Outcome(new=True)
+        erased = wholesale = False
         for bucket in range(BUCKETS):
-            for history in list(self.histories(txn, bytes([bucket]))):
-                surviving = [teaching for teaching in history if not erasure.voids(teaching)]
-                if len(surviving) < len(history):
-                    self._settle(txn, history, surviving)
-                    erased += len(history) - len(surviving)
-        return erased
+            for outcome in self._erase_among(txn, erasure, bytes([bucket])):
+                erased |= outcome.erased
+                wholesale |= outcome.change is not None
+        self._put(txn, erasure)
+        self._wide = [erasure, *(known for known in self._wide if not erasure.voids(known))]
+        return Outcome(True, erased=erased, wholesale=wholesale)
+
+    def _erase_among(self, txn: Transaction, erasure: Erasure, prefix: bytes) -> list[Outcome]:
+        outcomes = []
+        for _, group in groupby(list(self._of_messages(txn, prefix)), lambda e: e.digest):
+            events = list(group)
+            for event in events:
+                if isinstance(event, Erasure) and erasure.voids(event):
+                    self._delete(txn, event)
+            history = [event for event in events if isinstance(event, Teaching)]
+            surviving = [teaching for teaching in history if not erasure.voids(teaching)]
+            if len(surviving) < len(history):
+                outcomes.append(self._settle(txn, history, surviving))
+        if erasure.kinds != frozenset({LESSON}):
+            for entry in list(filter(erasure.voids, self.entries(txn, prefix))):
+                self._delete(txn, entry)
+                outcomes.append(Outcome(new=True, erased=True))
+        return outcomes
 
     def _settle(
         self, txn: Transaction, history: list[Teaching], surviving: list[Teaching]
-    ) -> Change | None:
+    ) -> Outcome:
         """Takes one message from its old teachings to its surviving ones."""
-        change = None
-        if history[-1:] != surviving[-1:]:
-            before, after = (
-                Lesson(side[-1], self.copy(txn, side[-1].stamp)) if side else None
-                for side in (history, surviving)
-            )
-            for lesson, step in ((before, -1), (after, 1)):
-                if lesson:
-                    self.counts[lesson.teaching.spam] += step
-            change = Change((history or surviving)[0].digest, before, after)
-        for teaching in set(history).difference(surviving):
-            txn.delete(teaching.stamp, db=self._database.copies)
+        before, after = self.lesson(txn, history), self.lesson(txn, surviving)
+        for lesson, step in ((before, -1), (after, 1)):
+            if lesson:
+                self.counts[lesson.opinions[-1].spam] += step
+        kept = {teaching.stamp for teaching in surviving}
+        gone = [teaching for teaching in history if teaching.stamp not in kept]
+        for teaching in gone:
             self._delete(txn, teaching)
-        return change
+        erased = self.copies.remove(txn, gone, surviving)
+        change = Change((history or surviving)[0].digest, before, after)
+        return Outcome(True, change if before != after else None, erased)
+
+    def _of_messages(self, txn: Transaction, prefix: bytes) -> Iterator[Event]:
+        """Teachings and erasures, by digest and then by stamp."""
+        return _starting_with(txn, self._database.events, prefix)
+
+    def _place(self, event: Event) -> tuple[bytes, Section]:
+        if isinstance(event, Entry):
+            return event.digest, self._database.entries
+        return event.digest + event.stamp, self._database.events
 
     def _put(self, txn: Transaction, event: Event) -> None:
-        txn.put(event.digest + event.stamp, msgspec.msgpack.encode(event), db=self._database.events)
-        self._account_for(event)
+        (key, section), value = self._place(event), msgspec.msgpack.encode(event)
+        txn.put(key, value, db=section)
+        self._account_for(event, key + value, 1)
 
     def _delete(self, txn: Transaction, event: Event) -> None:
-        txn.delete(event.digest + event.stamp, db=self._database.events)
-        self._account_for(event)
+        key, section = self._place(event)
+        self._account_for(event, key + (txn.pop(key, db=section) or b""), -1)
 
-    def _account_for(self, event: Event) -> None:
+    def _account_for(self, event: Event, stored: bytes, step: int) -> None:
         """Serves for adding and for deleting, since a second XOR undoes the first."""
         mark = hashlib.blake2b(event.stamp, digest_size=8).digest()
         self.checksums[event.digest[0]] ^= int.from_bytes(mark, "big")
-        self._latest = max(self._latest, stamp_time(event.stamp))
+        self.fingerprint += step * crc32(stored)
+        self.teachings += step * isinstance(event, Teaching)
+        self.latest = max(self.latest, stamp_time(event.stamp))
         self.hosts.add(stamp_host(event.stamp))
+
+
+def _starting_with(txn: Transaction, section: Section, prefix: bytes) -> Iterator[Event]:
+    cursor = txn.cursor(section)
+    if cursor.set_range(prefix):
+        for key, value in cursor:
+            if not key.startswith(prefix):
+                return
+            yield _decoded(value)
+
+
+def _decoded(value: bytes) -> Event:
+    try:
+        return _DECODER.decode(value)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise ValueError("an event cannot be read") from None

@@ -1,50 +1,50 @@
-"""Writing backups, and pruning those in the state folder."""
+"""Writing backups of the running daemon."""
 
-from collections.abc import AsyncIterator
-from datetime import UTC, datetime
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
+from deciban.core.events import Entry, Teaching
 from deciban.errors import StorageError
-from deciban.files import PARTIAL_SUFFIX, private_file
+from deciban.files import private_file
+from deciban.store.backup_files import new_backup_path, prune_by_count
 from deciban.store.backup_format import BackupWriter
-from deciban.store.copies import unpack
-from deciban.training.pacing import all_histories
 from deciban.training.trainer import Trainer
 
-_FOLDER = "backups"
+Wanted = Callable[[Teaching | Entry], bool]
 
 
-async def backup_bytes(trainer: Trainer) -> AsyncIterator[bytes]:
-    writer = BackupWriter()
-    opening = writer.open(trainer.traffic.prior_db)
-    if opening:
-        yield opening
-    async for history in all_histories(trainer):
-        with trainer.reading() as txn:
-            copies = [(teaching, trainer.log.copy(txn, teaching.stamp)) for teaching in history]
-        piece = b"".join(writer.add(teaching, unpack(copy)) for teaching, copy in copies if copy)
-        if piece:
-            yield piece
+async def backup_bytes(trainer: Trainer, only: Wanted | None = None) -> AsyncIterator[bytes]:
+    writer, read = BackupWriter(), trainer.read
+    yield writer.open(trainer.progress.traffic.prior_db)
+    async for history in read.all_histories():
+        pieces = []
+        for teaching in filter(only, history):
+            if copy := read.copy(teaching):
+                pieces.append(writer.add_teaching(teaching, copy))
+            elif read.holds(teaching):
+                trainer.taught.note_damage(teaching.digest, "it cannot be backed up")
+        yield b"".join(pieces)
+    async for entry in read.all_entries():
+        if entry.value and (only is None or only(entry)):
+            yield writer.add_entry(entry)
     yield writer.close()
 
 
-async def keep_backup(trainer: Trainer, kind: str) -> Path:
-    """Writes one into the state folder. Each kind is pruned apart, so none pushes out another."""
-    folder = trainer.settings.state / _FOLDER
-    path = folder / f"{kind}-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.backup"
+async def keep_backup(trainer: Trainer, kind: str, only: Wanted | None = None) -> Path:
+    """Writes one into the state folder.
+
+    A backup of `only` some events is the one place where those remain, so no later one replaces it.
+    """
     try:
-        folder.mkdir(0o700, exist_ok=True)
+        path = new_backup_path(trainer.settings.state, kind)
         with private_file(path) as file:
-            async for piece in backup_bytes(trainer):
+            async for piece in backup_bytes(trainer, only):
                 file.write(piece)
-        others = sorted(set(folder.glob(f"{kind}-*.backup")) - {path}, reverse=True)
-        for old in others[trainer.settings.keep_backups - 1 :]:
-            old.unlink()
+        if only is None:
+            prune_by_count(path, trainer.settings.keep_backups)
     except OSError as error:
-        raise StorageError(f"cannot write {path}: {error.strerror}; nothing was changed") from None
+        raise StorageError(
+            f"cannot write a backup in {trainer.settings.state}: {error.strerror}; "
+            "nothing was changed"
+        ) from None
     return path
-
-
-def remove_unfinished_backups(state: Path) -> None:
-    for partial in (state / _FOLDER).glob(f".*{PARTIAL_SUFFIX}"):
-        partial.unlink()

@@ -10,9 +10,9 @@ from deciban.training.trainer import Trainer
 
 
 async def compact(trainer: Trainer, rebuilder: Rebuilder) -> None:
-    if trainer.notes.stale:
+    if trainer.staleness.is_stale:
         await rebuilder.rebuild()
-    trainer.commit()
+    trainer.batch.commit()
     before = trainer.database.size()
     try:
         with trainer.database.compacted():
@@ -22,6 +22,6 @@ async def compact(trainer: Trainer, rebuilder: Rebuilder) -> None:
         raise StorageError(
             f"cannot compact the database: {error}; it needs room for a second copy"
         ) from None
-    trainer.notes.erased_at = None
-    trainer.save_notes()
+    trainer.progress.erased_at = None
+    trainer.save()
     log(f"compacted the database from {before} to {trainer.database.size()} bytes")

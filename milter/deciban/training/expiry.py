@@ -1,41 +1,74 @@
 """Lets the oldest lessons go, when there are too many or they are too old."""
 
-import time
 from array import array
+from collections import defaultdict
 
-from deciban.core.events import DAY, Erasure, Teaching
-from deciban.core.expiry import expiry_cutoffs
+from deciban.core.events import DAY, TOMBSTONE, Entry, Erasure, Teaching
+from deciban.core.expiry import Group, expiry_cutoffs, group_of
+from deciban.core.lessons import opinions_of
 from deciban.monitoring import counters
 from deciban.monitoring.log import log
-from deciban.training.pacing import all_histories
+from deciban.store.log import BUCKETS
+from deciban.training.backups import keep_backup
+from deciban.training.pacing import Pacer
 from deciban.training.trainer import Trainer
 
+# A host that was away for longer brings back the lessons that were forgotten meanwhile.
+_TOMBSTONE_DAYS = 90
 
-async def expire(trainer: Trainer) -> None:
-    settings = trainer.settings
-    hosts = frozenset(trainer.log.hosts)
-    times = {True: array("q"), False: array("q")}
-    relabelled: list[Teaching] = []
-    async for history in all_histories(trainer):
-        lesson = history[-1]
-        times[lesson.spam].append(lesson.time)
-        if len(history) > 1:
-            relabelled.append(lesson)
+
+async def expire_lessons(trainer: Trainer) -> None:
+    settings, hosts = trainer.settings, frozenset(trainer.log.hosts)
+    times: dict[Group, array[int]] = defaultdict(lambda: array("q"))
+    overriding: list[Teaching] = []
+    async for history in trainer.read.all_histories():
+        for teaching in history:
+            times[group_of(teaching)].append(teaching.time)
+        if len(history) > len(opinions := opinions_of(history)):
+            overriding += opinions
     days = settings.max_lesson_days
-    oldest_allowed = time.time_ns() - int(days * DAY) if days else 0
-    ordered = {spam: sorted(own) for spam, own in times.items()}
+    oldest_allowed = trainer.clock.now() - int(days * DAY) if days else 0
+    ordered = {group: sorted(own) for group, own in times.items()}
     cutoffs = expiry_cutoffs(ordered, settings.max_lessons, oldest_allowed)
     if not cutoffs:
         return
-    before = sum(trainer.log.counts.values())
     # Else the label that a lesson overwrote would come back when it expires.
-    for lesson in relabelled:
-        if lesson.time <= cutoffs.get(lesson.spam, -1):
-            trainer.apply(Erasure(trainer.log.new_stamp(), lesson.digest, until=lesson.time))
-    for spam, until in cutoffs.items():
-        trainer.apply(Erasure(trainer.log.new_stamp(), hosts=hosts, until=until, spam=spam))
-    expired = before - sum(trainer.log.counts.values())
-    trainer.notes.expired += expired
-    trainer.commit()
+    narrow = {
+        (t.digest, t.teacher.user): Erasure(
+            trainer.log.new_stamp(), t.digest, until=t.time, user=t.teacher.user
+        )
+        for t in overriding
+        if t.time <= cutoffs.get(group_of(t), -1)
+    }
+    wide = {
+        group: Erasure(trainer.log.new_stamp(), hosts=hosts, until=until, **group._asdict())
+        for group, until in cutoffs.items()
+    }
+
+    def expires(event: Teaching | Entry) -> bool:
+        if isinstance(event, Entry):
+            return False
+        erasures = (wide.get(group_of(event)), narrow.get((event.digest, event.teacher.user)))
+        return any(erasure and erasure.voids(event) for erasure in erasures)
+
+    backup = await keep_backup(trainer, "before-expiry", expires)
+    before = trainer.log.teachings
+    for erasure in (*narrow.values(), *wide.values()):
+        trainer.apply_unlearned(erasure)
+    expired = before - trainer.log.teachings
+    trainer.batch.commit()
+    trainer.progress.expired += expired
     trainer.count(counters.EXPIRED, expired)
-    log(f"expired {expired} lessons")
+    log(f"expired {expired} lessons; they are in {backup}")
+
+
+async def expire_tombstones(trainer: Trainer) -> None:
+    """By an event, so that every host of a group drops the same ones."""
+    until = trainer.clock.now() - _TOMBSTONE_DAYS * DAY
+    sweep = Erasure(trainer.log.new_stamp(), until=until, kinds=frozenset({TOMBSTONE}))
+    pacer = Pacer()
+    for bucket in range(BUCKETS):
+        if any(sweep.voids(event) for event in trainer.read.events(bucket) if any(event.digest)):
+            trainer.apply(sweep)
+            return
+        await pacer.give_way()

@@ -4,55 +4,74 @@ import asyncio
 import math
 import time
 from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
-from deciban.core.classifier import Classifier, Taught
-from deciban.core.delivery import Delivery
-from deciban.core.events import Erasure, Event
-from deciban.core.lessons import canonical_order
-from deciban.errors import StorageError
-from deciban.monitoring.log import log
-from deciban.store.copies import unpack
-from deciban.store.log import Change, Outcome
+from deciban.core.classifier import Classifier
+from deciban.core.lessons import Opinions, canonical_order, opinions_of
+from deciban.core.model.interface import Features, Model
+from deciban.core.model.registry import MODELS
+from deciban.errors import DecibanError
+from deciban.monitoring import counters
+from deciban.monitoring.log import describe, log
+from deciban.store.log import Change, Lesson
 from deciban.training.pacing import Pacer
-from deciban.training.trainer import Trainer, follow
+from deciban.training.trainer import Applied, Trainer
 
-_AFTER_FORGET_SECONDS = 2
-_AFTER_RELABEL_SECONDS = 3600
-# So many of one class in a row, as in a first import, are better learned again among the others.
-_LONG_RUN = 200
-_AFTER_FAILURE_SECONDS = 60
-# Waiting in proportion to the work keeps a run of forgets from taking more than a fifth of a core.
-_WAIT_SECONDS_A_LESSON = 0.003
+RebuildState = Literal["running", "scheduled", "not needed"]
 
 
-class _Journal:
-    """What happens to the lessons during a rebuild."""
+class _Snapshot:
+    """The lessons as they were when a rebuild began, and the changes to them since."""
 
-    def __init__(self) -> None:
+    def __init__(self, trainer: Trainer, model: Model) -> None:
+        self._read, self._taught, self._model = trainer.read_committed, trainer.taught, model
+        self._order = list(canonical_order(self._read.lessons()))
+        self._originals: dict[bytes, Lesson | None] = {}
         self.changes: deque[Change] = deque()
-        self.displaced: dict[bytes, bytes] = {}
-        """The copies, by stamp, of lessons that may have left the log since."""
-        self.broken = False
+        self.lost = False
+        """True after more changes than were listed."""
+
+    def follow(self, batch: Sequence[Applied]) -> None:
+        for _, outcome, _ in batch:
+            self.lost |= outcome.wholesale
+            if change := outcome.change:
+                self.changes.append(change)
+                self._originals.setdefault(change.digest, change.before)
+
+    def __iter__(self) -> Iterator[Opinions]:
+        for digest in self._order:
+            if self.lost:
+                return
+            original = self._originals.get(digest)
+            yield original.opinions if original else opinions_of(self._read.history(digest))
+
+    def features(self, opinions: Opinions) -> Features | None:
+        lesson = self._originals.get(opinions[-1].digest)
+        lesson = lesson or Lesson(opinions, self._read.packed(opinions[-1]))
+        taught = None if self.lost else self._taught.read(self._model, lesson)
+        return taught and taught.features
 
 
 class Rebuilder:
     def __init__(self, trainer: Trainer) -> None:
         self._trainer = trainer
         self._lock = asyncio.Lock()
-        self._journal: _Journal | None = None
+        self._snapshot: _Snapshot | None = None
         self._last_start = -math.inf
-        self._run = (True, 0)
-        """The label of the latest lessons, and how many in a row had it."""
-        self.due = 0.0 if trainer.notes.stale else math.inf
-        """When the next one should start, on the monotonic clock."""
-        trainer.on_apply.append(self._observe)
-        trainer.on_reload.append(self._start_over)
+        self.failure: str | None = None
+        """Why the last rebuild failed, until one succeeds."""
+        trainer.subscribe(self._follow)
 
     @property
-    def state(self) -> str:
+    def state(self) -> RebuildState:
         if self._lock.locked():
             return "running"
-        return "scheduled" if self._trainer.notes.stale or self.due < math.inf else "not needed"
+        return "scheduled" if self._trainer.staleness.is_stale else "not needed"
+
+    async def rebuild_if_due(self) -> None:
+        if self._trainer.staleness.is_due and not self._lock.locked():
+            await self.rebuild()
 
     async def rebuild(self) -> None:
         """Returns once a rebuild that began after this call is in force."""
@@ -60,60 +79,47 @@ class Rebuilder:
         async with self._lock:
             while self._last_start < asked:
                 began = time.monotonic()
-                self.due, self._journal = math.inf, _Journal()
                 try:
-                    if await self._attempt(self._journal):
-                        self._last_start = began
+                    if await self._attempt():
+                        self._last_start, self.failure = began, None
                         log(f"rebuilt the model in {time.monotonic() - began:.1f} s")
-                except StorageError:
-                    self.due = time.monotonic() + _AFTER_FAILURE_SECONDS
-                    raise
+                except Exception as error:
+                    raise self._failed(error) from None
                 finally:
-                    self._journal = None
+                    self._snapshot = None
 
-    async def _attempt(self, journal: _Journal) -> bool:
+    async def _attempt(self) -> bool:
         trainer, pacer = self._trainer, Pacer()
-        classifier = Classifier(trainer.model)
-        with trainer.reading() as txn:
-            lessons = {lesson.digest: lesson for lesson in trainer.log.lessons(txn)}
-        for digest in canonical_order(lessons.values()):
-            stamp = lessons[digest].stamp
-            with trainer.reading() as txn:
-                copy = journal.displaced.get(stamp) or trainer.log.copy(txn, stamp)
-            features = trainer.model.features(Delivery(unpack(copy)))
-            classifier.change(None, Taught(features, (lessons[digest],)))
-            await pacer.breathe()
-            if journal.broken:
-                return False
-        while journal.changes and not journal.broken:
-            follow(classifier, journal.changes.popleft())
-            await pacer.breathe()
-        if not journal.broken:
-            trainer.adopt(classifier, stale=bool(journal.displaced))
-        return not journal.broken
+        classifier = Classifier(MODELS[trainer.settings.model])
+        trainer.batch.commit()
+        trainer.staleness.rebuild_began()
+        self._snapshot = snapshot = _Snapshot(trainer, classifier.model)
+        for _ in classifier.rebuild(snapshot):
+            await pacer.give_way()
+        while not snapshot.lost:
+            if snapshot.changes:
+                if trainer.taught.follow(classifier, snapshot.changes.popleft()):
+                    trainer.staleness.mark_relabelled()
+                await pacer.give_way()
+            elif trainer.batch.committed:
+                trainer.batch.commit()
+            else:
+                damaged = trainer.progress.damaged
+                damaged -= {digest for digest in damaged if not trainer.read.history(digest)}
+                trainer.adopt(classifier)
+                return True
+        return False
 
-    def _observe(self, event: Event, outcome: Outcome) -> None:
-        change = outcome.change
-        if change is None:
-            if outcome.wholesale:
-                self._start_over()
-                self.due = 0.0
-            return
-        if change.before:
-            lessons = sum(self._trainer.log.counts.values())
-            soon = _AFTER_FORGET_SECONDS + lessons * _WAIT_SECONDS_A_LESSON
-            wait = soon if isinstance(event, Erasure) else _AFTER_RELABEL_SECONDS
-            self.due = min(self.due, time.monotonic() + wait)
-        elif change.after:
-            spam, (last, length) = change.after.teaching.spam, self._run
-            self._run = (spam, length + 1 if spam == last else 1)
-            if self._run[1] % _LONG_RUN == 0:
-                self.due = min(self.due, time.monotonic() + _AFTER_RELABEL_SECONDS)
-        if self._journal:
-            self._journal.changes.append(change)
-            if change.before:
-                self._journal.displaced[change.before.teaching.stamp] = change.before.copy
+    def _failed(self, error: Exception) -> DecibanError:
+        trainer = self._trainer
+        self.failure = str(error) if isinstance(error, DecibanError) else describe(error)
+        trainer.staleness.rebuild_failed()
+        trainer.count(counters.ERRORS["rebuild"])
+        log(f"error: the rebuild failed, and will be tried again: {self.failure}")
+        if isinstance(error, DecibanError):
+            return error
+        return DecibanError(f"the rebuild failed: {self.failure}")
 
-    def _start_over(self) -> None:
-        if self._journal:
-            self._journal.broken = True
+    def _follow(self, batch: Sequence[Applied]) -> None:
+        if self._snapshot:
+            self._snapshot.follow(batch)

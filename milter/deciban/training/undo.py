@@ -3,19 +3,33 @@
 An erasure is stamped before that backup starts, so a lesson that comes in meanwhile survives.
 """
 
-from collections import Counter
 from pathlib import Path
 from typing import IO
 
-from deciban.core.events import Erasure
+from msgspec import Struct
+from msgspec.structs import replace
+
+from deciban.core.events import Entry, Erasure, Teaching
+from deciban.core.lessons import opinions_of
 from deciban.core.model.prior import Traffic
 from deciban.monitoring.log import log
-from deciban.store.backup_format import Opening, read_backup
+from deciban.store.backup_format import Opening, TeachingRecord, read_backup
 from deciban.store.copies import pack
 from deciban.training.backups import keep_backup
-from deciban.training.pacing import Pacer, all_histories
+from deciban.training.pacing import Pacer
 from deciban.training.rebuild import Rebuilder
+from deciban.training.selection import select
 from deciban.training.trainer import Trainer
+
+
+class Undone(Struct):
+    undone: int = 0
+    """Teachings that go."""
+    removed: int = 0
+    """Messages that are left with none."""
+    restored: int = 0
+    """Messages that get an earlier label back."""
+    backup: Path | None = None
 
 
 class Undo:
@@ -23,59 +37,71 @@ class Undo:
         self._trainer = trainer
         self._rebuilder = rebuilder
 
-    async def rollback(
-        self, since: int, by: str | None, dry_run: bool
-    ) -> tuple[dict[str, int], Path | None]:
-        """How many lessons go or get an earlier label back, and the backup."""
-        erasure = self._erasure(since, by)
-        effects: Counter[str] = Counter()
-        async for history in all_histories(self._trainer):
+    async def rollback(self, erasure: Erasure, dry_run: bool) -> Undone:
+        effect = Undone()
+        async for history in self._trainer.read.all_histories():
             surviving = [teaching for teaching in history if not erasure.voids(teaching)]
-            effects["undone"] += len(history) - len(surviving)
-            effects["removed"] += not surviving
-            effects["restored"] += bool(surviving) and surviving[-1].spam != history[-1].spam
-        counts = {name: effects[name] for name in ("undone", "removed", "restored")}
-        if dry_run or not counts["undone"]:
-            return counts, None
-        backup = await keep_backup(self._trainer, "before-rollback")
-        self._trainer.apply(erasure)
-        await self._finish("rollback", backup)
-        return counts, backup
+            effect.undone += len(history) - len(surviving)
+            if surviving:
+                effect.restored += opinions_of(surviving)[-1].spam != opinions_of(history)[-1].spam
+            else:
+                effect.removed += 1
+        if effect.undone and not dry_run:
+            effect.backup = await keep_backup(self._trainer, "before-rollback")
+            self._trainer.apply(erasure)
+            await self._finish("rollback", effect.backup)
+        return effect
 
     async def reset(self) -> Path:
-        erasure = self._erasure()
+        erasure = await self._erasure_of_everything()
         backup = await keep_backup(self._trainer, "before-reset")
         self._trainer.apply(erasure)
         await self._finish("reset", backup, Traffic())
         return backup
 
-    async def restore(self, file: IO[bytes]) -> Path:
+    async def restore(self, file: IO[bytes], add: bool) -> Path:
+        """With `add`, the backup fills in what is missing, and nothing is erased or relabelled."""
         trainer, pacer = self._trainer, Pacer()
         for _ in read_backup(file):
-            await pacer.breathe()
-        erasure = self._erasure()
+            await pacer.give_way()
+        erasure = await self._erasure_of_everything()
         backup = await keep_backup(trainer, "before-restore")
         # From here to the commit nothing is awaited: a crash leaves all of the old or the new.
-        trainer.commit()
+        trainer.batch.commit()
         traffic = Traffic()
-        with trainer.all_or_nothing():
-            trainer.apply(erasure)
+        with trainer.batch.writing():
+            if not add:
+                trainer.apply(erasure)
             for item in read_backup(file):
                 if isinstance(item, Opening):
                     traffic.prior_db = item.prior_db
-                else:
-                    teaching = item.teaching(trainer.log.new_stamp())
-                    trainer.apply_unlearned(teaching, pack(item.message))
-        await self._finish("restore", backup, traffic)
+                    continue
+                event = item.event(trainer.log.new_stamp())
+                if not add or self._is_missing(event, erasure.stamp):
+                    copy = pack(item.copy()) if isinstance(item, TeachingRecord) else b""
+                    trainer.apply_unlearned(event, copy)
+        await self._finish("restore", backup, None if add else traffic)
         return backup
 
-    def _erasure(self, since: int = 0, by: str | None = None) -> Erasure:
-        lessons = self._trainer.log
-        return Erasure(lessons.new_stamp(), hosts=frozenset(lessons.hosts), since=since, by=by)
+    def _is_missing(self, event: Teaching | Entry, began: bytes) -> bool:
+        """Whether its user had no later word on it before the restore."""
+        user = event.teacher.user
+        known = self._trainer.read.events_of(event.digest)
+        return not any(
+            not isinstance(other, Erasure)
+            and other.teacher.user == user
+            and other.time >= event.time
+            and other.stamp < began
+            and (isinstance(other, Entry) or self._trainer.read.copy(other))
+            for other in known
+        )
+
+    async def _erasure_of_everything(self) -> Erasure:
+        return replace(await select(self._trainer), kinds=None)
 
     async def _finish(self, what: str, backup: Path, traffic: Traffic | None = None) -> None:
-        self._trainer.commit()
+        self._trainer.batch.commit()
         if traffic:
-            self._trainer.traffic = traffic
+            self._trainer.progress.traffic = traffic
         log(f"{what} done; what it replaced is in {backup}")
         await self._rebuilder.rebuild()

@@ -2,101 +2,101 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 import numpy as np
 
-from deciban.core.events import Event
+from deciban.core.events import NANOSECONDS
 from deciban.core.model.prior import can_judge_traffic
 from deciban.errors import DecibanError
+from deciban.history.history import History
 from deciban.monitoring import counters
 from deciban.monitoring.log import describe, log
-from deciban.store.log import Outcome
-from deciban.store.recent import RecentMail
+from deciban.store.backup_files import prune_by_age
 from deciban.training.compaction import compact
-from deciban.training.expiry import expire
+from deciban.training.expiry import expire_lessons, expire_tombstones
 from deciban.training.rebuild import Rebuilder
-from deciban.training.trainer import Trainer
+from deciban.training.trainer import Applied, Trainer
 
 _AFTER_FAILURE_SECONDS = 60
 _AGE_CHECK_SECONDS = 6 * 3600
 
 
 class Upkeep:
-    def __init__(self, trainer: Trainer, rebuilder: Rebuilder) -> None:
-        self._trainer = trainer
-        self._rebuilder = rebuilder
+    def __init__(self, trainer: Trainer, rebuilder: Rebuilder, history: History) -> None:
+        self._trainer, self._rebuilder, self._history = trainer, rebuilder, history
         self._observed = self._evidence_counts()
-        self._prior_unsaved = False
+        self._unsaved = False
         self._age_checked = (0.0, 0.0)
-        self._recent = RecentMail(trainer.settings.state)
-        trainer.on_apply.append(self._drop_recent_copy)
+        trainer.subscribe(self._drop_forgotten_text)
 
     async def run(self) -> None:
         await asyncio.gather(
-            _every(0.25, self._rebuild_when_due),
-            _every(0.25, self._follow_traffic),
-            _every(1, self._tidy),
-            _every(1, self._expire_when_due),
-            _every(1, self._compact_when_due),
-            _every(60, self.save_prior),
-            _every(60, self._sweep_recent_mail),
+            every(0.25, self._rebuilder.rebuild_if_due),
+            every(0.25, self._follow_traffic),
+            every(1, self._expire_when_due),
+            every(1, self._compact_when_due),
+            every(10, self._free_dead_readers),
+            every(60, self._check_tables),
+            every(60, self.save_progress),
+            every(60, self._sweep_history),
+            every(3600, self._let_the_old_go),
         )
 
-    async def save_prior(self) -> None:
-        if self._prior_unsaved:
-            self._prior_unsaved = False
-            self._trainer.save_notes()
-
-    async def _rebuild_when_due(self) -> None:
-        if time.monotonic() >= self._rebuilder.due:
-            await self._rebuilder.rebuild()
+    async def save_progress(self) -> None:
+        if self._unsaved:
+            self._unsaved = False
+            self._trainer.save()
 
     async def _follow_traffic(self) -> None:
         trainer, counts = self._trainer, self._evidence_counts()
         fresh, self._observed = np.subtract(counts, self._observed), counts
         if fresh.any() and can_judge_traffic(*trainer.log.counts.values()):
-            trainer.traffic.observe(fresh)
+            trainer.progress.traffic.observe(fresh)
             trainer.publish_prior()
-            self._prior_unsaved = True
+            self._unsaved = True
+        self._history.catch_up()
 
     def _evidence_counts(self) -> list[float]:
         totals = self._trainer.counters.totals()
         return [totals[cell] for cell in counters.EVIDENCE]
 
-    async def _tidy(self) -> None:
-        try:
-            # An open batch is left to fill, since an import pays for each commit with a new table.
-            if self._trainer.committed:
-                await asyncio.shield(self._trainer.committed)
-            self._trainer.release_memory()
-        except DecibanError:
-            return  # The batch that failed has told its clients.
+    async def _free_dead_readers(self) -> None:
         self._trainer.database.free_dead_readers()
+
+    async def _check_tables(self) -> None:
+        self._trainer.mend_tables()
 
     async def _expire_when_due(self) -> None:
         settings, now = self._trainer.settings, time.monotonic()
         days, (checked_days, checked) = settings.max_lesson_days, self._age_checked
         age_due = days and (days != checked_days or now - checked > _AGE_CHECK_SECONDS)
-        if age_due or sum(self._trainer.log.counts.values()) > settings.max_lessons:
-            await expire(self._trainer)
+        if age_due or self._trainer.log.teachings > settings.max_lessons:
+            await expire_lessons(self._trainer)
             self._age_checked = (days, now)
 
     async def _compact_when_due(self) -> None:
-        erased_at, hours = self._trainer.notes.erased_at, self._trainer.settings.compact_hours
-        if erased_at is not None and time.time() >= erased_at + hours * 3600:
+        erased_at, hours = self._trainer.progress.erased_at, self._trainer.settings.compact_hours
+        if erased_at is not None and abs(time.time() - erased_at) >= hours * 3600:
             await compact(self._trainer, self._rebuilder)
 
-    async def _sweep_recent_mail(self) -> None:
-        settings, sweep = self._trainer.settings, self._recent.sweep
-        await asyncio.to_thread(sweep, settings.keep_recent_hours, settings.keep_recent_mb << 20)
+    async def _sweep_history(self) -> None:
+        self._history.sweep()
 
-    def _drop_recent_copy(self, event: Event, outcome: Outcome) -> None:
-        if outcome.change and outcome.change.after is None:
-            self._recent.drop(event.digest)
+    async def _let_the_old_go(self) -> None:
+        trainer = self._trainer
+        now = trainer.clock.now() / NANOSECONDS
+        prune_by_age(trainer.settings.state, trainer.settings.keep_backup_days, now)
+        await expire_tombstones(trainer)
+        self._unsaved = True
+
+    def _drop_forgotten_text(self, batch: Sequence[Applied]) -> None:
+        for event, outcome, _ in batch:
+            if outcome.change and outcome.change.after is None:
+                self._history.drop_text(event.digest)
 
 
-async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+async def every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await chore()

@@ -1,0 +1,38 @@
+"""Turns each request into the trainer's work, and the outcome into a reply."""
+
+from collections.abc import Awaitable, Callable
+
+from deciban.control.access import Peer
+from deciban.control.commands import history, lessons, scoring, state, teaching, undo
+from deciban.control.commands.call import Call, Services
+from deciban.control.connection import Connection
+from deciban.control.request import Request
+from deciban.control.syntax import check_request
+from deciban.replies import Reply
+
+__all__ = ["Services", "run"]
+
+_HANDLERS: dict[str, Callable[[Call], Awaitable[Reply]]] = {
+    "LEARN": teaching.learn,
+    "FORGET": teaching.forget,
+    "SCORE": scoring.score,
+    "EXPLAIN": scoring.explain,
+    "HISTORY": history.search,
+    "LESSONS": lessons.search,
+    "ROLLBACK": undo.rollback,
+    "RESET": undo.reset,
+    "BACKUP": undo.backup,
+    "RESTORE": undo.restore,
+    "STATUS": state.status,
+    "REBUILD": state.rebuild,
+    "COMPACT": state.compact_now,
+    "HELP": state.list_commands,
+}
+
+
+async def run(services: Services, request: Request, connection: Connection, peer: Peer) -> None:
+    check_request(request, peer.admin)
+    reply = await _HANDLERS[request.verb](Call(services, request, connection, peer))
+    # Any reply, even "already", may rest on something that is not on disk yet.
+    after = None if request.verb in ("SCORE", "STATUS") else services.trainer.batch.committed
+    await connection.reply(reply, after)

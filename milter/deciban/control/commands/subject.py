@@ -1,0 +1,71 @@
+"""The message that a request is about: the bytes that follow it, or an id in the history."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from deciban.control.commands.call import Call
+from deciban.control.syntax import LARGEST_MESSAGE
+from deciban.core.envelope.trust import Trust, envelope_of
+from deciban.core.identity import digest_of
+from deciban.core.message.intake import Intake
+from deciban.core.message.types import Message
+from deciban.errors import DecibanError
+from deciban.history.ids import find_by_id
+from deciban.history.query import Query, is_at
+from deciban.history.records import Judged
+from deciban.store.copies import Copy
+
+# Of a message that went to very many, the latest deliveries are enough to choose from.
+_MOST_DELIVERIES = 100
+
+_trust = lru_cache(maxsize=1)(Trust)
+
+
+class Found(NamedTuple):
+    content: bytes
+    message: Message
+    copy: Copy | None
+    """None if the history no longer has even its tokens."""
+    judged: Judged | None
+
+    def usable_copy(self) -> Copy:
+        if self.copy is None:
+            raise DecibanError(
+                "the history had no room to keep that message's tokens; use its file, and raise "
+                "history_mb for mail to come"
+            )
+        return self.copy
+
+
+async def subject_of(call: Call, recipient: str) -> Found:
+    history, settings = call.services.history, call.services.trainer.settings
+    if "id" in call.request.options:
+        history.catch_up()
+        row = find_by_id(history, call.request.options["id"])
+        return Found(row.judged.content, row.judged.message(), history.copy(row), row.judged)
+    intake = Intake()
+    async for piece in call.connection.payload(LARGEST_MESSAGE):
+        intake.feed(piece)
+    content, message = intake.identity(), intake.message()
+    history.catch_up()
+    judged = max(
+        (
+            row.judged
+            for row in history.find(Query(digest=digest_of(content, message)), _MOST_DELIVERIES)
+        ),
+        key=lambda judged: _likeness(judged, message, recipient),
+        default=None,
+    )
+    if judged:
+        envelope = judged.envelope
+    else:
+        envelope = envelope_of(message, _trust(settings.authserv_ids, settings.relay_networks))
+    return Found(content, message, Copy.of(message, envelope), judged)
+
+
+def _likeness(judged: Judged, message: Message, recipient: str) -> tuple[bool, bool]:
+    """Which of several deliveries with the same content this copy came from."""
+    return (
+        judged.header("message-id") == message.header("message-id"),
+        any(is_at(recipient, address) for address in judged.envelope.recipients),
+    )

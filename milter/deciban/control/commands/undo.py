@@ -1,0 +1,76 @@
+"""ROLLBACK, RESET, BACKUP and RESTORE."""
+
+import tempfile
+
+from msgspec import UNSET, UnsetType
+
+from deciban.control.commands.call import Call
+from deciban.control.commands.lessons import selection_of
+from deciban.control.syntax import LARGEST_BACKUP
+from deciban.core.events import Label
+from deciban.errors import StorageError, UsageError
+from deciban.replies import Reply
+from deciban.training.backups import backup_bytes, keep_backup
+
+
+class RollbackReply(Reply):
+    undone: int
+    removed: int
+    restored: int
+    dry_run: bool
+    backup: str | None
+
+
+class BackupReply(Reply):
+    lessons: dict[Label, int]
+    backup: str | UnsetType = UNSET
+
+
+class Piece(Reply):
+    """That many bytes of the backup follow."""
+
+    bytes: int
+
+
+async def rollback(call: Call) -> Reply:
+    request, dry_run = call.request, bool(call.request.words)
+    if not request.options or request.options.get("by") == "":
+        raise UsageError("say what to undo: since a time, by a user, of a source, or several")
+    async with call.services.one_at_a_time:
+        effect = await call.services.undo.rollback(await selection_of(call), dry_run)
+    path = str(effect.backup) if effect.backup else None
+    return RollbackReply(effect.undone, effect.removed, effect.restored, dry_run, path)
+
+
+async def reset(call: Call) -> Reply:
+    services = call.services
+    async with services.one_at_a_time:
+        path = await services.undo.reset()
+        services.history.catch_up()
+        services.history.clear()
+    return BackupReply(services.trainer.lesson_counts(), str(path))
+
+
+async def backup(call: Call) -> Reply:
+    trainer = call.services.trainer
+    async with call.services.one_at_a_time:
+        if not call.request.words:
+            path = await keep_backup(trainer, "daily")
+            return BackupReply(trainer.lesson_counts(), str(path))
+        async for piece in backup_bytes(trainer):
+            if piece:
+                await call.connection.stream(Piece(len(piece)), piece)
+    return BackupReply(trainer.lesson_counts())
+
+
+async def restore(call: Call) -> Reply:
+    services = call.services
+    try:
+        with tempfile.TemporaryFile(dir=services.trainer.settings.state) as file:
+            async for piece in call.connection.payload(LARGEST_BACKUP):
+                file.write(piece)
+            async with services.one_at_a_time:
+                path = await services.undo.restore(file, add=call.request.words == ["add"])
+    except OSError as error:
+        raise StorageError(f"cannot take the backup in: {error.strerror}") from None
+    return BackupReply(services.trainer.lesson_counts(), str(path))

@@ -1,0 +1,1 @@
+"""What was judged lately: the queue from the workers, and the indexed file."""

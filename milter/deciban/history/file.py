@@ -1,0 +1,171 @@
+"""The history in SQLite: messages by number, with an index of their own making.
+
+An ordinary index would dirty a page for every key of every message. This one sorts by block of
+message numbers first, so writing touches the newest block alone, expiry the oldest, and a search
+takes one look into each block.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
+
+import msgspec
+
+from deciban.history.query import Query, keys_of
+from deciban.history.records import Judged, Received
+from deciban.store.copies import Copy, pack, unpack
+
+_FORMAT = 1
+_SCHEMA = f"""
+    CREATE TABLE messages (number INTEGER PRIMARY KEY, time, verdict, action, subject, judged);
+    CREATE TABLE tokens (number INTEGER PRIMARY KEY, tokens);
+    CREATE TABLE texts (number INTEGER PRIMARY KEY, time, copy);
+    CREATE TABLE keys (key INTEGER PRIMARY KEY);
+    PRAGMA user_version = {_FORMAT};
+"""
+# The history is not worth a wait for the disk. A kill leaves it whole; a power cut may not.
+_SETTINGS = "PRAGMA synchronous = OFF; PRAGMA journal_mode = TRUNCATE; PRAGMA secure_delete = ON;"
+
+# An index key is the block, a hash, and the message's place in the block.
+_PLACE_BITS, _HASH_BITS = 13, 28
+_LAST_PLACE = (1 << _PLACE_BITS) - 1
+
+_DECODER = msgspec.msgpack.Decoder(Judged)
+
+
+class Row(NamedTuple):
+    number: int
+    judged: Judged
+
+
+def _index_key(number: int, key: bytes) -> int:
+    hashed = crc32(key) >> (32 - _HASH_BITS)
+    return (number >> _PLACE_BITS << _HASH_BITS | hashed) << _PLACE_BITS | number & _LAST_PLACE
+
+
+class HistoryFile:
+    """Raises sqlite3.Error. Changes last once `commit` is called."""
+
+    def __init__(self, path: Path) -> None:
+        path.touch(0o600)
+        self._sql = sqlite3.connect(path)
+        try:
+            self._sql.executescript(_SETTINGS)
+            if not self._value("SELECT count(*) FROM sqlite_schema"):
+                self._sql.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+            if self._value("PRAGMA user_version") != _FORMAT:
+                raise sqlite3.DatabaseError("it has another format")
+            self.text_bytes = self._value("SELECT sum(length(copy)) FROM texts")
+        except sqlite3.Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._sql.close()
+
+    def commit(self) -> None:
+        self._sql.commit()
+
+    def used_bytes(self) -> int:
+        pages = self._value("PRAGMA page_count") - self._value("PRAGMA freelist_count")
+        return pages * self._value("PRAGMA page_size")
+
+    def shrink(self) -> None:
+        self.commit()
+        self._sql.execute("VACUUM")
+
+    def span(self, table: str = "messages") -> range:
+        """From the first number in the table to the last."""
+        first = self._value(f"SELECT min(number) FROM {table}")
+        return range(first, first and self._value(f"SELECT max(number) FROM {table}") + 1)
+
+    def add(self, records: Sequence[Received]) -> None:
+        messages, tokens, texts = [], [], []
+        keys: set[int] = set()
+        for number, record in enumerate(records, self.span().stop or 1):
+            judged = record.judged
+            subject, encoded = judged.header("subject").casefold(), msgspec.msgpack.encode(judged)
+            messages.append((number, judged.time, judged.verdict, judged.action, subject, encoded))
+            tokens.append((number, record.tokens))
+            keys.update([_index_key(number, key) for key in keys_of(judged)])
+            if record.text:
+                texts.append((number, judged.time, copy := pack(record.text)))
+                self.text_bytes += len(copy)
+        self._sql.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?)", messages)
+        self._sql.executemany("INSERT INTO tokens VALUES (?, ?)", tokens)
+        self._sql.executemany("INSERT INTO texts VALUES (?, ?, ?)", texts)
+        self._sql.executemany("INSERT OR IGNORE INTO keys VALUES (?)", zip(sorted(keys)))
+
+    def search(self, query: Query) -> Iterator[Row | None]:
+        """The latest first. None follows each block, so that the caller can do other work."""
+        keys, span = query.keys(), self.span()
+        place = f"SELECT :first + (key & {_LAST_PLACE}) FROM keys WHERE key BETWEEN :key{{0}} AND "
+        among = " INTERSECT ".join(
+            f"{place} :key{{0}} + {_LAST_PLACE}".format(index) for index in range(len(keys))
+        )
+        statement = f"""
+            SELECT number, judged FROM messages
+            WHERE number {f"IN ({among})" if keys else f"BETWEEN :first AND :first + {_LAST_PLACE}"}
+                AND time BETWEEN :since AND :until AND instr(subject, :subject)
+                AND :verdict IN ('', verdict) AND :action IN ('', action)
+            ORDER BY number DESC
+        """
+        values = msgspec.structs.asdict(query) | {"subject": query.subject.casefold()}
+        for first in reversed(range(span.start & ~_LAST_PLACE, span.stop, _LAST_PLACE + 1)):
+            values |= {f"key{i}": _index_key(first, key) for i, key in enumerate(keys)}
+            values["first"] = first
+            for number, encoded in self._sql.execute(statement, values).fetchall():
+                if query.confirms(judged := _DECODER.decode(encoded)):
+                    yield Row(number, judged)
+            yield None
+
+    def copy(self, row: Row) -> Copy | None:
+        """With its text if that is kept, else with its tokens if those are."""
+        for (text,) in self._sql.execute("SELECT copy FROM texts WHERE number = ?", [row.number]):
+            return unpack(text)
+        judged = row.judged
+        found = self._sql.execute("SELECT tokens FROM tokens WHERE number = ?", [row.number])
+        for (tokens,) in found:
+            return Copy.of(judged.message(), judged.envelope, judged.tokenizer, tokens)
+        return None
+
+    def first_between(self, table: str, since: float, until: float) -> int:
+        """The number of the first row of that period, else the number after the last."""
+        statement = f"SELECT min(number) FROM {table} WHERE time BETWEEN ? AND ?"
+        return self._value(statement, since, until) or self.span(table).stop
+
+    def drop_texts(self, numbers: range) -> None:
+        rows = "FROM texts WHERE number >= ? AND number < ?"
+        self.text_bytes -= self._value(f"SELECT sum(length(copy)) {rows}", *_ends(numbers))
+        self._sql.execute(f"DELETE {rows}", _ends(numbers))
+
+    def drop_tokens_before(self, number: int) -> None:
+        self._sql.execute("DELETE FROM tokens WHERE number < ?", [number])
+
+    def drop_before(self, number: int) -> None:
+        if not self._sql.execute("DELETE FROM messages WHERE number < ?", [number]).rowcount:
+            return
+        self.drop_texts(range(number))
+        self.drop_tokens_before(number)
+        block = 1 << (_HASH_BITS + _PLACE_BITS)
+        start = (number >> _PLACE_BITS) * block
+        self._sql.execute(
+            f"DELETE FROM keys WHERE key < ? AND (key < ? OR key & {_LAST_PLACE} < ?)",
+            [start + block, start, number & _LAST_PLACE],
+        )
+
+    def drop(self, row: Row) -> None:
+        self.drop_texts(range(row.number, row.number + 1))
+        for table in ("messages", "tokens"):
+            self._sql.execute(f"DELETE FROM {table} WHERE number = ?", [row.number])
+        keys = [[_index_key(row.number, key)] for key in keys_of(row.judged)]
+        self._sql.executemany("DELETE FROM keys WHERE key = ?", keys)
+
+    def _value(self, statement: str, *values: float) -> int:
+        return int(self._sql.execute(statement, values).fetchone()[0] or 0)
+
+
+def _ends(numbers: range) -> tuple[int, int]:
+    return numbers.start, numbers.stop
