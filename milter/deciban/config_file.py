@@ -15,7 +15,7 @@ from deciban.settings import Settings
 DEFAULT_FILE = Path("/etc/deciban/deciban.toml")
 
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
-_PATHS = ("state_dir", "control", "redis_password_file")
+_PATHS = ("state_dir", "control", "spool_dir", "redis_password_file")
 _KEYWORDS = ("off", "corrected", "bayes", "traffic", "training")
 _THRESHOLD = 'a number of dB, or "off"'
 _EXPECTED = {

@@ -29,6 +29,7 @@ class Settings(Struct, frozen=True):
     milter_group: str = ""
     spamd: str = "off"
     control: str = ""
+    spool_dir: Annotated[str, Meta(min_length=1)] = "/var/spool/deciban"
     metrics: str = "127.0.0.1:9894"
     workers: Annotated[int, Meta(ge=1, le=64)] = 2
     admin_group: str = "deciban-admin"

@@ -1,4 +1,4 @@
-"""The recipes of docs/training.md, with the files of config/, against a real Dovecot."""
+"""The recipes of docs/training.md against a real Dovecot, 2.3 and 2.4."""
 
 import json
 import re
@@ -8,20 +8,48 @@ import time
 import pytest
 
 from support import dovecot, manual
+from support.debian import Debian
 from support.mailserver import RECIPIENT
-from support.sandbox import ROOT, wait_for
+from support.sandbox import ROOT, Sandbox, wait_for
 from support.traffic import SPAM_DB, letter, score, start_trained, values
 
 OTHER = "sales@example.org"
 AWKWARD = "--json $(touch pwned); `id` é"
+FLAGGED = b"X-Spam-Flag: YES\n"
+DAY = 86400
+
+both_versions = pytest.mark.parametrize("sandbox", ["2.3", "2.4"], indirect=True)
 
 
 @pytest.fixture
-def imap(sandbox, service, postfix):
-    server = dovecot.Dovecot(sandbox, [RECIPIENT, OTHER, AWKWARD])
-    postfix.restart(mailbox_transport=dovecot.LMTP)
+def sandbox(request):
+    packages = ("postfix", *dovecot.PACKAGES)
+    newer = getattr(request, "param", "") == "2.4"
+    with Debian("trixie", *packages) if newer else Sandbox(*packages) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def server(sandbox, service):
+    """Neither set up nor started."""
+    return dovecot.Dovecot(sandbox, [RECIPIENT, OTHER, AWKWARD])
+
+
+@pytest.fixture
+def imap(sandbox, server):
     manual.follow(sandbox, "training.md", "Dovecot")
     return server.start()
+
+
+@pytest.fixture
+def delivering(postfix, imap):
+    postfix.restart(mailbox_transport=dovecot.LMTP)
+    return postfix
+
+
+def all_files(sandbox):
+    listing = "find /etc/dovecot -printf '%p %m %U\\n' -type f -exec md5sum {} \\; | sort"
+    return sandbox.shell(listing)
 
 
 def lessons(service):
@@ -29,11 +57,11 @@ def lessons(service):
     return [json.loads(line) for line in lines]
 
 
-def test_sieve_files_flagged_mail_alone_and_teaches_nothing(service, postfix, imap):
+def test_sieve_files_flagged_mail_alone_and_teaches_nothing(service, delivering, imap):
     start_trained(service)
     before = service.counts()
-    postfix.send(letter("spam", 1))
-    postfix.send(letter("ham", 2, b"X-Spam-Flag: YES\n"))
+    delivering.send(letter("spam", 1))
+    delivering.send(letter("ham", 2, b"X-Spam-Flag: YES\n"))
 
     user = imap.login(RECIPIENT)
     (spam,), (ham,) = user.await_messages("Junk"), user.await_messages("INBOX")
@@ -43,9 +71,10 @@ def test_sieve_files_flagged_mail_alone_and_teaches_nothing(service, postfix, im
     assert "Error" not in imap.log()
 
 
-def test_moves_teach_and_name_the_user(service, postfix, imap):
+@both_versions
+def test_moves_teach_and_name_the_user(service, imap):
     service.start()
-    postfix.send(letter("spam"))
+    imap.deliver(RECIPIENT, letter("spam"))
     user = imap.login(RECIPIENT)
     user.await_messages("INBOX")
 
@@ -63,20 +92,47 @@ def test_moves_teach_and_name_the_user(service, postfix, imap):
     assert "Error" not in imap.log()
 
 
-def test_deleting_spam_does_not_teach_ham(sandbox, service, imap):
+@both_versions
+def test_only_a_move_to_the_inbox_teaches_ham(service, imap):
     service.start()
-    bin_folder = "namespace inbox {\n mailbox Papierkorb {\n special_use = \\Trash\n }\n}\n"
-    sandbox.write("/etc/dovecot/local.conf", bin_folder)
-    sandbox.run("doveadm", "reload")
     user = imap.login(RECIPIENT)
-    targets = ("Trash", "Trash.2024", "Deleted Items", "Papierkorb", "Junk.Old", "Spam")
-    for number, target in enumerate(targets):
+    for number, target in enumerate(("Trash", "Papierkorb", "INBOX.Corbeille", "Junk.Old")):
         user.upload("Junk", letter("spam", number))
         user.move_all("Junk", target)
         assert service.counts() == {"spam": number + 1, "ham": 0}, target
+    user.upload("Junk", letter("ham"))
+    user.move_all("Junk", "inbox")
+    assert service.counts() == {"spam": 4, "ham": 1}
     assert "Error" not in imap.log()
 
 
+@both_versions
+def test_a_users_own_rules_win(sandbox, imap):
+    rules = """require "fileinto";
+        if header :contains "List-Id" "offers" { fileinto "Offers"; }
+        if header :contains "List-Id" "wanted" { fileinto "INBOX"; }"""
+    user = imap.login(RECIPIENT)
+    user.create("Offers")
+    sandbox.run("doveadm", "sieve", "put", "-u", RECIPIENT, "-a", "own", input=rules.encode())
+    for number, name in enumerate((b"offers", b"wanted", b"other")):
+        imap.deliver(RECIPIENT, letter("spam", number, FLAGGED + b"List-Id: %s\n" % name))
+    for folder, name in (("Offers", "offers"), ("INBOX", "wanted"), ("Junk", "other")):
+        assert [values(message, "List-Id") for message in user.messages(folder)] == [[name]]
+
+
+def test_released_mail_reaches_the_inbox(sandbox, service, delivering, imap):
+    start_trained(service, quarantine_db=SPAM_DB)
+    queue_id = delivering.send(letter("spam", 1)).split()[-1]
+    assert [entry["queue_name"] for entry in delivering.queue()] == ["hold"]
+    before = service.counts()
+    manual.follow(sandbox, "training.md", "Release held mail", environment={"id": queue_id})
+    user = imap.login(RECIPIENT)
+    assert (len(user.await_messages("INBOX")), user.messages("Junk")) == (1, [])
+    assert service.counts()["ham"] == before["ham"] + 1
+    assert service.ask("learn", "ham", input=letter("spam", 1))["result"] == "already"
+
+
+@both_versions
 def test_the_not_spam_folder_teaches_ham(service, imap):
     service.start()
     user = imap.login(RECIPIENT)
@@ -103,12 +159,20 @@ def test_one_users_lessons_are_capped_logged_and_counted(service, imap):
     assert re.search(rf"{RECIPIENT}.*user_lessons_per_day|cap.*{RECIPIENT}", service.log())
 
 
-def test_a_move_succeeds_and_is_logged_while_the_daemon_is_down(imap):
+@both_versions
+def test_moves_while_the_daemon_is_down_are_taught_later_and_in_order(sandbox, service, imap):
     user = imap.login(RECIPIENT)
-    user.upload("INBOX", letter("spam"))
-    user.move_all("INBOX", "Junk")
-    assert (len(user.messages("INBOX")), len(user.messages("Junk"))) == (0, 1)
-    wait_for(lambda: "cannot reach the daemon" in imap.log(), imap.log)
+    user.upload("Junk", letter("ham", 1))
+    user.move_all("Junk", "INBOX")
+    user.upload("Junk", letter("spam", 2))
+    imap.login(OTHER).upload("Junk", letter("spam", 3))
+    assert "Error" not in imap.log()
+
+    service.start()
+    wait_for(lambda: not sandbox.shell("ls -A /var/spool/deciban/lessons"), service.log)
+    assert service.counts() == {"spam": 2, "ham": 1}
+    taught = {(lesson["account"], lesson["user"]) for lesson in lessons(service)}
+    assert taught == {("vmail", RECIPIENT), ("vmail", OTHER)}
 
 
 def test_a_user_name_stays_text(sandbox, service, imap):
@@ -121,38 +185,210 @@ def test_a_user_name_stays_text(sandbox, service, imap):
     assert service.counts() == {"spam": 1, "ham": 1}
 
 
-def test_the_first_day_teaches_from_existing_folders(sandbox, service, postfix):
-    imap = dovecot.Dovecot(sandbox, [RECIPIENT, OTHER, "unused@example.org"]).start()
+@both_versions
+def test_the_first_day_teaches_from_existing_folders(sandbox, service, server):
+    server.start()
+    awkward_text = b"\xe9 a form feed\n\f\nmailbox-guid: 0\nuid: 9\ntext:\n"
     for number, name in enumerate((RECIPIENT, OTHER)):
-        user = imap.login(name)
+        user = server.login(name)
         user.create("Junk")
-        user.upload("Junk", letter("spam", number))
-        user.upload("INBOX", letter("ham", number) + b"a form feed\n\f\n", r"(\Seen)")
+        user.upload("Junk", letter("spam", number).replace(b"Subject:", b"Subject: ***SPAM***"))
+        user.upload("Junk", letter("ham", number + 20), r"(\Deleted)")
+        user.upload("INBOX", letter("ham", number) + awkward_text, r"(\Seen)")
         user.upload("INBOX", letter("spam", number + 10))
+        user.upload("INBOX", letter("spam", number + 30), r"(\Seen $Junk)")
+        user.upload("INBOX", letter("ham", number + 40), r"(\Seen)")
     service.start()
 
-    for _ in range(2):
-        manual.follow(sandbox, "training.md", "The first day")
-        assert service.counts() == {"spam": 2, "ham": 2}
-    assert service.ask("learn", "spam", input=letter("spam", 1))["result"] == "already"
+    for result in ("learned", "already"):
+        output = manual.follow(sandbox, "training.md", "The first day")
+        assert f"{OTHER}: 2 {result} as ham (user 2 of 3)" in output
+        assert service.counts() == {"spam": 2, "ham": 4}
+    for label, raw in (("spam", letter("spam", 1)), ("ham", letter("ham", 1) + awkward_text)):
+        assert service.ask("learn", label, input=raw)["result"] == "already"
     user.select("INBOX")
     assert user.search(None, "UNSEEN")[1] == [b"2"]
 
 
-def test_the_timer_teaches_what_was_read_and_kept_for_a_week(sandbox, service, postfix):
-    imap = dovecot.Dovecot(sandbox, [RECIPIENT]).start()
+@both_versions
+def test_the_timer_teaches_what_was_read_and_kept_for_two_days(sandbox, service, server):
+    user = server.start().login(RECIPIENT)
     service.start()
-    manual.follow(sandbox, "training.md", "The first day")
-    user = imap.login(RECIPIENT)
-    week_ago = time.time() - 7.5 * 86400
-    user.upload("INBOX", letter("ham", 1), r"(\Seen)", week_ago)
-    user.upload("INBOX", letter("ham", 2), r"(\Seen)")
-    user.upload("INBOX", letter("ham", 3), None, week_ago)
-    user.upload("INBOX", letter("ham", 4), r"(\Seen \Deleted)", week_ago)
-    user.upload("INBOX", letter("ham", 5), r"(\Seen $Junk)", week_ago)
-    user.upload("INBOX", letter("ham", 6, b"X-Spam-Flag: YES\n"), r"(\Seen)", week_ago)
+    old, new = time.time() - 2.5 * DAY, time.time() - 1.5 * DAY
+    user.upload("INBOX", letter("ham", 1), r"(\Seen)", old)
+    user.upload("INBOX", letter("ham", 2), r"(\Seen)", new)
+    user.upload("INBOX", letter("ham", 3), None, old)
+    user.upload("INBOX", letter("ham", 4), r"(\Seen \Deleted)", old)
+    user.upload("INBOX", letter("ham", 5), r"(\Seen $Junk)", old)
+    user.upload("INBOX", letter("ham", 6, FLAGGED), r"(\Seen)", old)
+    user.upload("INBOX", letter("spam", 7), r"(\Seen)", old)
+    service.ask("learn", "spam", "--user", RECIPIENT, input=letter("spam", 7))
 
-    unit = (ROOT / "systemd/deciban-learn-kept.service").read_text().replace("\\\n", " ")
-    sandbox.run(*shlex.split(re.search("^ExecStart=(.*)", unit, re.M)[1].replace("$$", "$")))
+    unit = (ROOT / "systemd/deciban-learn-kept.service").read_text()
+    sandbox.run(*shlex.split(re.search("^ExecStart=(.*)", unit, re.M)[1]))
 
-    assert [lesson["subject"] for lesson in lessons(service)] == values(letter("ham", 1), "Subject")
+    assert service.counts() == {"spam": 1, "ham": 1}
+    (kept,) = [lesson for lesson in lessons(service) if lesson["label"] == "ham"]
+    assert ([kept["subject"]], kept["source"]) == (values(letter("ham", 1), "Subject"), "kept")
+
+
+@pytest.mark.parametrize("method", ["gz", "bz2", "lz4", "zstd"])
+def test_a_maildir_that_dovecot_compressed_is_read(sandbox, service, server, method):
+    server.add_settings(f"mail_plugins = zlib\nplugin {{\n zlib_save = {method}\n}}\n")
+    long = letter("ham", 1) + b"".join(b"line %d\n" % number for number in range(20_000))
+    server.start().login(RECIPIENT).upload("INBOX", long)
+    assert "line 19999" not in sandbox.shell("cat /var/mail/virtual/0/Maildir/[cn]??/*")
+    service.start()
+    assert service.ask("learn", "ham", "/var/mail/virtual/0/Maildir")["result"] == "learned"
+    assert service.ask("learn", "ham", input=long)["result"] == "already"
+
+
+def test_the_commands_of_the_first_release_still_work(sandbox, service, server):
+    sandbox.shell("""
+        cp config/dovecot/95-deciban.conf /etc/dovecot/conf.d/
+        cp -r config/dovecot/deciban /etc/dovecot/
+        sievec -c /etc/dovecot/dovecot.conf /etc/dovecot/deciban
+        install config/dovecot/deciban-learn-folder /usr/local/sbin/
+    """)
+    service.start()
+    user = server.start().login(RECIPIENT)
+    user.upload("Junk", letter("spam"))
+    for number in range(3):
+        user.upload("INBOX", letter("ham", number), r"(\Seen)")
+    sandbox.shell("deciban-learn-folder ham 2 mailbox INBOX seen undeleted")
+    assert service.counts() == {"spam": 1, "ham": 2}
+    assert service.ask("learn", "ham", input=letter("ham", 0))["result"] == "learned"
+
+    before = all_files(sandbox)
+    sandbox.shell("deciban dovecot setup; deciban dovecot undo")
+    assert all_files(sandbox) == before
+
+
+@both_versions
+def test_setup_can_be_repeated_and_undone(sandbox, service, server):
+    before = all_files(sandbox)
+    server.start()
+    for _ in range(2):
+        assert "has reloaded" in manual.follow(sandbox, "training.md", "Dovecot")
+    server.deliver(RECIPIENT, letter("spam", 1, FLAGGED))
+    assert len(server.login(RECIPIENT).messages("Junk")) == 1
+
+    sandbox.shell("deciban dovecot undo")
+    assert all_files(sandbox) == before
+    server.deliver(RECIPIENT, letter("spam", 2, FLAGGED))
+    assert len(server.login(RECIPIENT).messages("INBOX")) == 1
+    assert b"no setup to undo" in sandbox.run("deciban", "dovecot", "undo", check=False).stderr
+
+
+@both_versions
+def test_a_setup_that_fails_its_checks_changes_nothing(sandbox, service, server):
+    def refusal():
+        before, done = all_files(sandbox), sandbox.run("deciban", "dovecot", "setup", check=False)
+        assert (done.returncode, all_files(sandbox)) == (1, before)
+        return done.stderr.decode()
+
+    service.configure(trainer_group="missing")
+    assert "nothing was changed: there is no group missing" in refusal()
+    service.configure()
+    sandbox.shell("deciban dovecot setup")
+    server.add_settings("no_such_setting = yes\n")
+    assert "30-site.conf" in refusal()
+
+
+@pytest.mark.parametrize("sandbox", ["2.4"], indirect=True)
+def test_setup_mends_the_files_of_2_3_after_an_upgrade_to_2_4(sandbox, server):
+    sandbox.shell("cp config/dovecot/9?-*.conf /etc/dovecot/conf.d/")
+    assert sandbox.run("doveconf", "-n", check=False).returncode
+    manual.follow(sandbox, "training.md", "Dovecot")
+    assert "%Ln" not in sandbox.shell("doveconf -n")
+    assert "| lower" in sandbox.read("/etc/dovecot/conf.d/94-postfix.conf")
+
+
+SITE_FOLDERS = """
+namespace inbox {
+  prefix = INBOX.
+  separator = .
+  mailbox Spam {
+    auto = create
+    special_use = \\Junk
+  }
+}
+"""
+SITE_RULES = {
+    "2.3": """
+protocol imap {
+  mail_plugins = imap_sieve imap_zlib
+}
+plugin {
+  sieve_after = /etc/dovecot/site/after.sieve
+  sieve_plugins = sieve_imapsieve sieve_extprograms
+  sieve_global_extensions = +vnd.dovecot.pipe +editheader
+  sieve_pipe_bin_dir = /etc/dovecot/site
+  imapsieve_mailbox1_name = INBOX.Spam
+  imapsieve_mailbox1_before = /etc/dovecot/site/note.sieve
+  imapsieve_mailbox2_name = *
+  imapsieve_mailbox2_from = INBOX.Spam
+  imapsieve_mailbox2_before = /etc/dovecot/site/note.sieve
+}
+""",
+    "2.4": """
+sieve_script site-after {
+  type = after
+  path = /etc/dovecot/site/after.sieve
+}
+sieve_pipe_bin_dir = /etc/dovecot/site
+mailbox Spam {
+  sieve_script site-note {
+    type = before
+    cause = copy
+    path = /etc/dovecot/site/note.sieve
+  }
+}
+""",
+}
+
+
+@both_versions
+@pytest.mark.parametrize("one_file", [False, True])
+def test_setup_adds_to_what_a_site_has(sandbox, service, server, one_file):
+    sandbox.write("/etc/dovecot/site/after.sieve", 'if exists "X-Drop" { discard; }')
+    note = 'require ["copy", "vnd.dovecot.pipe"]; pipe :copy "note";'
+    sandbox.write("/etc/dovecot/site/note.sieve", note)
+    sandbox.write("/etc/dovecot/site/note", "#!/bin/sh\ncat >/var/mail/virtual/noted\n")
+    sandbox.shell("chmod 755 /etc/dovecot/site/note")
+    server.add_settings(SITE_FOLDERS + SITE_RULES[server.version], "92-site.conf")
+    if one_file:
+        sandbox.shell("cd /etc/dovecot; doveconf -nP >all; mv all dovecot.conf; rm conf.d/*")
+    service.configure(header_prefix="X-Site-")
+    before = all_files(sandbox)
+    manual.follow(sandbox, "training.md", "Dovecot")
+    service.start()
+
+    user = server.start().login(RECIPIENT)
+    server.deliver(RECIPIENT, letter("spam", 1, b"X-Drop: yes\n"))
+    server.deliver(RECIPIENT, letter("ham", 2, b"X-Site-Flag: YES\n"))
+    assert (len(user.messages("INBOX.Spam")), user.messages("INBOX")) == (1, [])
+    user.move_all("INBOX.Spam", "INBOX")
+    assert service.counts() == {"spam": 0, "ham": 1}
+    user.move_all("INBOX", "INBOX.Spam")
+    user.upload("INBOX.Not spam", letter("ham", 3))
+    user.create("INBOX.Spam-research")
+    user.upload("INBOX.Spam-research", letter("ham", 4))
+    assert service.counts() == {"spam": 1, "ham": 1}
+    assert "X-Site-Flag" in sandbox.read("/var/mail/virtual/noted")
+    assert ("imap_zlib" in sandbox.shell("doveconf -n")) == (server.version == "2.3")
+
+    sandbox.shell("deciban dovecot undo")
+    assert all_files(sandbox) == before
+
+
+def test_postfix_delivers_system_users_mail_through_dovecot(sandbox, service, postfix):
+    server = dovecot.Dovecot(sandbox).start()
+    sandbox.shell("useradd -m -d /var/mail/home sales")
+    start_trained(service)
+    manual.follow(sandbox, "training.md", "Deliver through Dovecot")
+    postfix.restart()
+    postfix.send(letter("spam"), to=["Sales@example.org"])
+    wait_for(lambda: "X-Spam-Flag" in sandbox.read("/var/mail/home/mail/Junk"), server.log)
+    sandbox.shell("deciban dovecot undo")
+    assert sandbox.shell("postconf -h mailbox_transport").strip() == ""

@@ -18,6 +18,7 @@ SPAM, HAM = "spam@report.example.org", "ham@report.example.org"
 @pytest.fixture(autouse=True)
 def report_address(sandbox, service, postfix):
     dovecot.Dovecot(sandbox, [RECIPIENT]).start()
+    sandbox.shell("install config/postfix/deciban-report /usr/sbin")
     manual.follow(sandbox, "training.md", "A report address")
     postfix.restart(**dovecot.SASL)
 
@@ -48,7 +49,7 @@ def test_attachments_are_taught_under_the_login(service, postfix):
     service.start()
     login = "$(id);-x@example.org"
     two = report(letter("spam", 1), letter("spam", 2))
-    assert outcome(postfix, send_logged_in(postfix, two, SPAM)).startswith("sent")
+    assert outcome(postfix, send_logged_in(postfix, two, SPAM.capitalize())).startswith("sent")
     one = report(letter("ham", 3))
     assert outcome(postfix, send_logged_in(postfix, one, HAM, login)).startswith("sent")
 

@@ -36,6 +36,7 @@ def sandbox():
     with Sandbox("roundcube-plugins", "roundcube-sqlite3", "php-cli") as sandbox:
         sandbox.add_user("www-data")
         sandbox.shell("install -d -o www-data /run/roundcube")
+        sandbox.shell("mkdir -p /usr/share/deciban; cp -r config/roundcube /usr/share/deciban")
         yield sandbox
 
 

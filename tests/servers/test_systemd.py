@@ -23,7 +23,6 @@ def setting(unit, name):
 
 
 def test_systemd_finds_no_fault_in_the_units(sandbox, service):
-    sandbox.shell("install config/dovecot/deciban-learn-folder /usr/local/sbin")
     done = sandbox.run("systemd-analyze", "verify", *UNITS)
     assert b"deciban" not in done.stdout + done.stderr
 

@@ -1,7 +1,12 @@
-"""A private Dovecot with Debian's own settings, in a sandbox that has a private network."""
+"""A private Dovecot with Debian's own settings, in a sandbox that has a private network.
+
+It is 2.3 in a `Sandbox` on Debian 12, and 2.4 in `Debian("trixie", …)`.
+"""
 
 import imaplib
+import smtplib
 
+from support.debian import Debian
 from support.sandbox import wait_for
 
 PACKAGES = ("dovecot-imapd", "dovecot-lmtpd", "dovecot-sieve")
@@ -16,10 +21,9 @@ protocols = imap lmtp
 listen = 127.0.0.1
 log_path = {_LOG}
 """
-_VIRTUAL_USERS = f"""
+_VIRTUAL_USERS = {
+    "2.3": f"""
 mail_location = maildir:~/Maildir
-first_valid_uid = 100
-auth_username_chars =
 auth_username_format = %u
 passdb {{
   driver = static
@@ -29,16 +33,39 @@ userdb {{
   driver = passwd-file
   args = /etc/dovecot/users
 }}
-service lmtp {{
-  unix_listener /var/spool/postfix/private/dovecot-lmtp {{
-    user = postfix
-  }}
+""",
+    "2.4": f"""
+mail_driver = maildir
+mail_path = ~/Maildir
+mail_inbox_path =
+auth_username_format = %{{user}}
+passdb static {{
+  password = {PASSWORD}
 }}
-service auth {{
-  unix_listener /var/spool/postfix/private/auth {{
-    user = postfix
-  }}
+userdb passwd-file {{
+  passwd_file_path = /etc/dovecot/users
 }}
+protocol lmtp {{
+  auth_username_format = %{{user}}
+}}
+""",
+}
+_SERVICES = """
+first_valid_uid = 100
+auth_username_chars =
+service lmtp {
+  unix_listener /var/spool/postfix/private/dovecot-lmtp {
+    user = postfix
+  }
+  inet_listener lmtp {
+    port = 24
+  }
+}
+service auth {
+  unix_listener /var/spool/postfix/private/auth {
+    user = postfix
+  }
+}
 """
 
 
@@ -47,16 +74,11 @@ class Dovecot:
 
     def __init__(self, sandbox, virtual_users=()):
         self.sandbox = sandbox
-        sandbox.empty("/etc/dovecot", "/var/lib/dovecot")
-        sandbox.add_user("dovecot", "--user-group")
-        sandbox.add_user("dovenull", "--user-group")
-        sandbox.shell("""
-            cd /usr/share/dovecot
-            cp -r dovecot.conf conf.d /etc/dovecot
-            echo 'ssl = no' >/etc/dovecot/conf.d/10-ssl.conf
-            chgrp mail /var/mail
-            chmod 2775 /var/mail
-        """)
+        self.version = sandbox.shell("dovecot --version")[:3]
+        sandbox.add_user("postfix")
+        sandbox.shell("mkdir -p /var/spool/postfix/private")
+        if not isinstance(sandbox, Debian):
+            self._configure_as_the_package_would()
         sandbox.write("/etc/dovecot/conf.d/11-test.conf", _BASE)
         if virtual_users:
             self._add_virtual(virtual_users)
@@ -79,13 +101,32 @@ class Dovecot:
     def log(self):
         return self.sandbox.read(_LOG)
 
+    def deliver(self, user, message):
+        with self.sandbox.network(), smtplib.LMTP("127.0.0.1", 24, timeout=60) as session:
+            session.sendmail("sender@example.net", [user], message.replace(b"\n", b"\r\n"))
+
+    def add_settings(self, text, name="30-site.conf"):
+        self.sandbox.write(f"/etc/dovecot/conf.d/{name}", text)
+
+    def _configure_as_the_package_would(self):
+        self.sandbox.empty("/etc/dovecot", "/var/lib/dovecot")
+        self.sandbox.add_user("dovecot", "--user-group")
+        self.sandbox.add_user("dovenull", "--user-group")
+        self.sandbox.shell("""
+            cd /usr/share/dovecot
+            cp -r dovecot.conf conf.d /etc/dovecot
+            echo 'ssl = no' >/etc/dovecot/conf.d/10-ssl.conf
+            chgrp mail /var/mail
+            chmod 2775 /var/mail
+        """)
+
     def _add_virtual(self, users):
         self.sandbox.add_user("vmail", "--user-group")
         self.sandbox.shell("install -d -o vmail /var/mail/virtual")
         lines = (f"{user}::vmail:vmail::/var/mail/virtual/{n}\n" for n, user in enumerate(users))
         self.sandbox.write("/etc/dovecot/users", "".join(lines))
         self.sandbox.write("/etc/dovecot/conf.d/10-auth.conf", "")
-        self.sandbox.write("/etc/dovecot/conf.d/12-virtual.conf", _VIRTUAL_USERS)
+        self.add_settings(_VIRTUAL_USERS[self.version] + _SERVICES, "21-virtual.conf")
 
 
 class Session(imaplib.IMAP4):

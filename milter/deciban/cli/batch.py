@@ -38,7 +38,8 @@ def add_id(parser: "ArgumentParser | _MutuallyExclusiveGroup") -> None:
 class Batch:
     def __init__(self, arguments: Namespace) -> None:
         self._arguments = arguments
-        self._files: list[str] = []
+        self.expected: int | None = None
+        """How many messages the progress bar expects."""
         self.exit_code = 0
 
     def report(self, error: DecibanError) -> None:
@@ -50,8 +51,9 @@ class Batch:
         paths, skips, any_found = self._arguments.paths, Skips(), False
         if not paths and sys.stdin.isatty():
             raise UsageError("name a file or folder, or pipe a message in")
-        self._files = mail_files(paths, skips.report, label)
-        for message in messages_in(self._files, skips.report, label):
+        files = mail_files(paths, skips.report, label)
+        self.expected = len(files) if len(files) > 1 else None
+        for message in messages_in(files, skips.report, label):
             any_found = True
             yield message
         skips.summarise()
@@ -88,8 +90,10 @@ class Batch:
         with Control(self._arguments.control) as control:
             return [("-", control.ask(request_line(*words, **options)))]
 
-    def tally(self, replies: "Iterable[tuple[str, Reply]]") -> int:
-        """Prints how many had each result, and returns the exit code."""
+    def tally(
+        self, replies: "Iterable[tuple[str, Reply]]", before: str = "", after: str = ""
+    ) -> int:
+        """Prints how many had each result, between two texts, and returns the exit code."""
         results: Counter[str] = Counter()
         queued = False
         try:
@@ -101,7 +105,8 @@ class Batch:
         finally:
             if results and not self._arguments.json:
                 summary = ", ".join(f"{count:,} {result}" for result, count in results.items())
-                print(summary + (" (queued for the other hosts)" if queued else ""))
+                after += " (queued for the other hosts)" if queued else ""
+                print(before + summary + after, flush=True)
         return self.exit_code
 
     def _with_progress(
@@ -111,5 +116,4 @@ class Batch:
             return replies
         from tqdm import tqdm
 
-        total = len(self._files) if len(self._files) > 1 else None
-        return tqdm(replies, total=total, unit=" messages", delay=1, leave=False)
+        return tqdm(replies, total=self.expected, unit=" messages", delay=1, leave=False)

@@ -27,6 +27,7 @@ COMMANDS = {
     "compact": "rewrite the database file without forgotten text",
     "backup": "save the lessons",
     "restore": "replace the lessons with those of a backup",
+    "dovecot": "set up Dovecot, and learn from its users' folders",
     "evaluate": "measure accuracy on labelled mail, with no daemon",
 }
 

@@ -1,5 +1,5 @@
 require ["copy", "environment", "imapsieve", "variables", "vnd.dovecot.pipe"];
 
-if environment :matches "imap.user" "*" {
+if allof (environment :is "imap.mailbox" "Junk", environment :matches "imap.user" "*") {
     pipe :copy "learn" ["spam", "${1}"];
 }

@@ -1,0 +1,1 @@
+"""Sets Dovecot up to file spam and to teach, and reads its users' folders."""
