@@ -225,11 +225,16 @@ def test_the_timer_teaches_what_was_read_and_kept_for_two_days(sandbox, service,
     service.ask("learn", "spam", "--user", RECIPIENT, input=letter("spam", 7))
 
     unit = (ROOT / "systemd/deciban-learn-kept.service").read_text()
-    sandbox.run(*shlex.split(re.search("^ExecStart=(.*)", unit, re.M)[1]))
+    nightly = shlex.split(re.search("^ExecStart=(.*)", unit, re.M)[1])
+    sandbox.run(*nightly)
 
     assert service.counts() == {"spam": 1, "ham": 1}
     (kept,) = [lesson for lesson in lessons(service) if lesson["label"] == "ham"]
     assert ([kept["subject"]], kept["source"]) == (values(letter("ham", 1), "Subject"), "kept")
+
+    service.ask("forget", input=letter("ham", 1))
+    sandbox.run(*nightly)
+    assert service.counts() == {"spam": 1, "ham": 0}
 
 
 @pytest.mark.parametrize("method", ["gz", "bz2", "lz4", "zstd"])

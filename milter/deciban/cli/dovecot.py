@@ -24,6 +24,7 @@ from deciban.cli.skips import Skips
 from deciban.config_file import load_settings
 from deciban.dovecot import folders
 from deciban.dovecot.doveconf import read_doveconf
+from deciban.dovecot.offered import Offered
 from deciban.dovecot.recipe import junk_folder
 from deciban.dovecot.setup import set_up, undo
 from deciban.errors import DecibanError, DeniedError, UsageError
@@ -66,8 +67,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.words and arguments.action != "import":
         raise UsageError(f"{arguments.action} takes no further words")
-    if arguments.action in ("import", "kept"):
+    if arguments.action == "import":
         return _teach(arguments, _searches(arguments))
+    if arguments.action == "kept":
+        return _teach_kept(arguments)
     if os.geteuid() != 0:
         raise DeniedError("changing Dovecot's files needs root; use sudo")
     os.umask(0o022)
@@ -86,12 +89,19 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
+def _teach_kept(arguments: Namespace) -> int:
+    settings = load_settings(arguments.config)
+    # Two days give a user time to call it spam. A week's span takes in what is read late.
+    query = [*_READ_AND_KEPT, "before", "2d", "since", "9d"]
+    query += ["not", "header", f"{settings.header_prefix}Flag", "YES"]
+    offered = Offered(settings.state)
+    try:
+        return _teach(arguments, [_Search("ham", _KEPT_MOST, query, "kept")], offered)
+    finally:
+        offered.save()
+
+
 def _searches(arguments: Namespace) -> list[_Search]:
-    if arguments.action == "kept":
-        # Two days give a user time to call it spam. A week's span takes in what is read late.
-        flag = f"{load_settings(arguments.config).header_prefix}Flag"
-        query = [*_READ_AND_KEPT, "before", "2d", "since", "9d", "not", "header", flag, "YES"]
-        return [_Search("ham", _KEPT_MOST, query, "kept")]
     if not arguments.words:
         junk = arguments.junk or junk_folder(read_doveconf())
         return [
@@ -104,7 +114,7 @@ def _searches(arguments: Namespace) -> list[_Search]:
     return [_Search(words[0].lower(), int(words[1]), words[2:])]
 
 
-def _teach(arguments: Namespace, searches: list[_Search]) -> int:
+def _teach(arguments: Namespace, searches: list[_Search], offered: Offered | None = None) -> int:
     users = arguments.user or folders.mail_users()
     batch, skips, any_found = Batch(arguments), Skips(), False
     for number, user in enumerate(users, 1):
@@ -115,6 +125,7 @@ def _teach(arguments: Namespace, searches: list[_Search]) -> int:
             except DecibanError as error:
                 batch.report(DecibanError(f"{user}: {error}"))
                 break
+            places = offered.new_among(places) if offered else places
             if places := places[max(0, len(places) - search.most) :]:
                 any_found, batch.expected = True, len(places)
                 messages = folders.fetch(user, places, skips.report)
@@ -122,6 +133,8 @@ def _teach(arguments: Namespace, searches: list[_Search]) -> int:
                 replies = batch.send(messages, "LEARN", search.label, **options)
                 note = f" as {search.label} (user {number:,} of {len(users):,})"
                 batch.tally(replies, f"{plain(user)}: ", note)
-    if not any_found:
+                if offered:
+                    offered.add(places)
+    if not any_found and not offered:
         warn("no user has a message that matches")
     return int(batch.exit_code or skips.failed)
