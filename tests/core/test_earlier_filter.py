@@ -144,3 +144,31 @@ def test_a_report_by_a_milter_or_a_relay_is_opened_for_a_lesson_only(hop):
 def test_damage_raises_nothing(at, cut, noise, teaching):
     raw = wrapped()[:at] + noise + wrapped()[at + cut :]
     assert len(without_filter_marks(raw, teaching)) <= len(raw)
+
+
+def test_the_daemon_teaches_scores_and_forgets_the_original(trained):
+    original = message(text=b"Minutes of the budget review\n" + b"and so on\n" * 40_000)
+    marked = [wrapped(original), original.replace(b"Subject:", b"Subject: [SPAM]")]
+    assert trained.scores(marked) == [trained.score(original)] * 2
+    results = [trained.learn("spam", raw)["result"] for raw in (*marked, original)]
+    assert results == ["learned", "already", "already"]
+    assert trained.must("FORGET", payload=marked[1])["result"] == "forgotten"
+
+
+def test_a_report_that_came_through_the_milter_is_taught_as_it_was_judged(trained):
+    in_flight = float(trained.probe(wrapped(), "Q1")["X-Spam-Score"])
+    assert trained.score(wrapped()) == pytest.approx(in_flight, abs=0.051)
+    assert (
+        trained.learn("spam", wrapped())["digest"]
+        == trained.must("LEARN", "spam", id="Q1")["digest"]
+    )
+    assert trained.learn("ham", message())["result"] == "learned"
+
+
+@pytest.mark.parametrize(("words", "spam"), [(["LEARN", "spam"], 1), (["FORGET"], 0)])
+def test_a_lesson_that_has_the_marks_is_replaced_or_forgotten(daemon, words, spam):
+    tagged = message(b"[Werbung] note 1")
+    daemon.learn("ham", tagged)
+    noted = b"X-Spam-Flag: YES\nX-Spam-Prev-Subject: note 1\n" + tagged
+    assert daemon.must(*words, payload=noted)["result"] in ("learned", "forgotten")
+    assert daemon.status()["lessons"] == {"spam": spam, "ham": 0}

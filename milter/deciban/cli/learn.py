@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from deciban.cli.batch import Batch, add_id, add_paths
 from deciban.cli.common import add_client_options
 from deciban.client.control import Control, request_line
-from deciban.errors import DecibanError, StorageError, UnreachableError
+from deciban.errors import DecibanError, NotReadyError, StorageError, UnreachableError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def _send_or_spool(
                     reply = control.ask(line, raw)
             finally:
                 signal.alarm(0)
-        except (UnreachableError, StorageError) as error:
+        except (UnreachableError, StorageError, NotReadyError) as error:
             from deciban.client.spool import spool
 
             spool(arguments.spool, arguments.user or "", line + raw, error)

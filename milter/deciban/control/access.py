@@ -26,16 +26,20 @@ class Peer(NamedTuple):
 def identify(connection: socket.socket, settings: Settings) -> Peer:
     credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
     _, uid, gid = struct.unpack("iII", credentials)
-    account = str(uid)
-    with suppress(KeyError):
-        account = pwd.getpwuid(uid).pw_name
-    if uid in (0, os.geteuid()):
-        return Peer(uid, account, admin=True)
     groups = {gid}
     with suppress(OSError):
         groups.update(
             array("I", connection.getsockopt(socket.SOL_SOCKET, _SO_PEERGROUPS, _GROUPS_BYTES))
         )
+    return peer_of(uid, groups, settings)
+
+
+def peer_of(uid: int, groups: set[int], settings: Settings) -> Peer:
+    account = str(uid)
+    with suppress(KeyError):
+        account = pwd.getpwuid(uid).pw_name
+    if uid in (0, os.geteuid()):
+        return Peer(uid, account, admin=True)
     for name, admin in ((settings.admin_group, True), (settings.trainer_group, False)):
         if _is_member(account, groups, name):
             return Peer(uid, account, admin)

@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable
+from typing import Protocol
 
 import msgspec
 
@@ -25,6 +26,14 @@ class OutOfStepError(UsageError):
 
 def refusal(error: DecibanError) -> Reply:
     return Refusal(str(error), error.code)
+
+
+class Channel(Protocol):
+    """Where a request's bytes come from and its replies go: a connection, or a spooled file."""
+
+    def payload(self, most: int) -> AsyncIterator[bytes]: ...
+    async def reply(self, reply: Reply, after: Committed | None = None) -> None: ...
+    async def stream(self, reply: Reply, data: bytes = b"") -> None: ...
 
 
 class Connection:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from deciban.control.access import Peer, identify
 from deciban.control.commands import Services, run
 from deciban.control.connection import Connection, OutOfStepError, refusal
+from deciban.control.spool import Spool
 from deciban.control.syntax import largest_payload
 from deciban.errors import DecibanError
 from deciban.monitoring import counters
@@ -20,9 +21,9 @@ MOST_CLIENTS = 1000
 
 
 class ControlServer:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, spool: Spool) -> None:
         self._trainer = services.trainer
-        self._services = services
+        self._services, self._spool = services, spool
         self._clients: Counter[int] = Counter()
         descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
         self._most_clients = min(MOST_CLIENTS, descriptors // 4)
@@ -57,6 +58,8 @@ class ControlServer:
     async def _converse(self, connection: Connection, peer: Peer) -> None:
         while request := await connection.next_request():
             try:
+                if request.verb in ("LEARN", "FORGET"):
+                    await self._spool.drain()
                 if request.verb:
                     await run(self._services, request, connection, peer)
             except (OutOfStepError, ConnectionError):

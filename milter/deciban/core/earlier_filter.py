@@ -18,13 +18,12 @@ from deciban.core.message.intake import take
 from deciban.core.message.lines import read_headers, start_of_message
 from deciban.core.message.mime import parse_message
 
-LARGEST_WRAPPED = 16 << 20
-"""Filters leave larger mail alone. Of such a message, the first piece is enough to untag it."""
-
 _Headers = dict[str, list[bytes]]
 
 _MOST_FILTERS = 3
 _HEADER_BYTES = 128 << 10
+# Filters leave larger mail alone.
+_LARGEST_WRAPPED = 16 << 20
 _LONGEST_TAG = 40
 _LONGEST_REPORT = 16 << 10
 _LONGEST_PROSE = 1200
@@ -67,6 +66,15 @@ def without_filter_marks(raw: bytes, teaching: bool = False) -> bytes:
     return _untagged(raw, teaching)
 
 
+def is_enough(start: bytes | bytearray) -> bool:
+    """Whether `without_filter_marks` can do with this start of a message, and the rest stream."""
+    return len(start) >= _HEADER_BYTES and not _may_be_wrapped(start)
+
+
+def _may_be_wrapped(raw: bytes | bytearray) -> bool:
+    return len(raw) <= _LARGEST_WRAPPED and raw.find(b"x-spam-type=", 0, _HEADER_BYTES) >= 0
+
+
 def _headers_of(raw: bytes) -> tuple[_Headers, int]:
     """Also the offset of the body."""
     headers: _Headers = {}
@@ -91,7 +99,7 @@ def _flagged_earlier(headers: _Headers) -> bool:
 
 def _unwrapped(raw: bytes, teaching: bool) -> bytes | None:
     """SpamAssassin's `report_safe`: a plain report, then the original, and nothing else."""
-    if len(raw) > LARGEST_WRAPPED or raw.find(b"x-spam-type=", 0, _HEADER_BYTES) < 0:
+    if not _may_be_wrapped(raw):
         return None
     outer, root = _headers_of(raw)[0], parse_message(raw)
     if not _flagged_earlier(outer) or root.type != "multipart/mixed" or len(root.children) != 2:

@@ -14,6 +14,7 @@ import msgspec
 
 from deciban.control.commands import Services
 from deciban.control.server import ControlServer
+from deciban.control.spool import Spool
 from deciban.daemon.child import BEAT_SECONDS, Orders
 from deciban.errors import ConfigError, DecibanError, StorageError
 from deciban.history.history import History
@@ -81,14 +82,15 @@ async def _run(
     except DecibanError as error:
         log(f"error: {error}")
         raise
-    trainer, server = services.trainer, None
+    trainer, spool, server = services.trainer, Spool(services), None
+    _keep_running(spool.watch())
     # The first order says that the workers are up, so a client that gets a reply can send mail.
     while order := await asyncio.to_thread(orders.recv):
         trainer.settings = services.history.settings = order
         trainer.publish_prior()
         services.history.sweep()
         trainer.count(counters.ORDERS_DONE)
-        server = server or await ControlServer(services).listen(listener)
+        server = server or await ControlServer(services, spool).listen(listener)
     with suppress(StorageError):
         services.history.catch_up()
         trainer.batch.commit()

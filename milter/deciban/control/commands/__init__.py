@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from deciban.control.access import Peer
 from deciban.control.commands import history, lessons, scoring, state, teaching, undo
 from deciban.control.commands.call import Call, Services
-from deciban.control.connection import Connection
+from deciban.control.connection import Channel
 from deciban.control.request import Request
 from deciban.control.syntax import check_request
 from deciban.replies import Reply
@@ -30,7 +30,7 @@ _HANDLERS: dict[str, Callable[[Call], Awaitable[Reply]]] = {
 }
 
 
-async def run(services: Services, request: Request, connection: Connection, peer: Peer) -> None:
+async def run(services: Services, request: Request, connection: Channel, peer: Peer) -> None:
     check_request(request, peer.admin)
     reply = await _HANDLERS[request.verb](Call(services, request, connection, peer))
     # Any reply, even "already", may rest on something that is not on disk yet.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from deciban.control.access import Peer
-from deciban.control.connection import Connection
+from deciban.control.connection import Channel
 from deciban.control.request import Request
 from deciban.core.events import Teacher
 from deciban.errors import UsageError
@@ -39,7 +39,7 @@ class Services:
 class Call(NamedTuple):
     services: Services
     request: Request
-    connection: Connection
+    connection: Channel
     peer: Peer
 
     def person(self, option: str) -> str:

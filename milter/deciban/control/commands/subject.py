@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from deciban.control.commands.call import Call
 from deciban.control.syntax import LARGEST_MESSAGE
+from deciban.core.earlier_filter import is_enough, without_filter_marks
 from deciban.core.envelope.trust import Trust, envelope_of
 from deciban.core.identity import digest_of
-from deciban.core.message.intake import Intake
+from deciban.core.message.intake import Intake, take
 from deciban.core.message.types import Message
 from deciban.errors import DecibanError
 from deciban.history.ids import find_by_id
@@ -27,6 +28,8 @@ class Found(NamedTuple):
     copy: Copy | None
     """None if the history no longer has even its tokens."""
     judged: Judged | None
+    marked: bytes | None = None
+    """The digest of a lesson on this message that still has an earlier filter's marks."""
 
     def usable_copy(self) -> Copy:
         if self.copy is None:
@@ -43,11 +46,19 @@ async def subject_of(call: Call, recipient: str) -> Found:
         history.catch_up()
         row = find_by_id(history, call.request.options["id"])
         return Found(row.judged.content, row.judged.message(), history.copy(row), row.judged)
-    intake = Intake()
-    async for piece in call.connection.payload(LARGEST_MESSAGE):
-        intake.feed(piece)
-    content, message = intake.identity(), intake.message()
+    intake, marked_intake = await _read(call)
     history.catch_up()
+    content, message, marked = intake.identity(), intake.message(), None
+    if marked_intake:
+        as_given = marked_intake.identity(), marked_intake.message()
+        if list(history.find(Query(digest=digest_of(*as_given)), 1)):
+            # It arrived like this, so the marks may be its sender's. It counts as it was judged.
+            content, message = as_given
+        else:
+            read = call.services.trainer.read
+            digest = read.digest_for(*as_given)
+            differs = digest != read.digest_for(content, message)
+            marked = digest if differs and read.history(digest) else None
     judged = max(
         (
             row.judged
@@ -60,7 +71,24 @@ async def subject_of(call: Call, recipient: str) -> Found:
         envelope = judged.envelope
     else:
         envelope = envelope_of(message, _trust(settings.authserv_ids, settings.relay_networks))
-    return Found(content, message, Copy.of(message, envelope), judged)
+    return Found(content, message, Copy.of(message, envelope), judged, marked)
+
+
+async def _read(call: Call) -> tuple[Intake, Intake | None]:
+    """The message without an earlier filter's marks and, if it had any, with them."""
+    pieces, start = call.connection.payload(LARGEST_MESSAGE), bytearray()
+    async for piece in pieces:
+        start += piece
+        if is_enough(start):
+            break
+    given = bytes(start)
+    clean = without_filter_marks(given, teaching=call.request.verb in ("LEARN", "FORGET"))
+    intake, marked = take(clean), None if clean is given else take(given)
+    async for piece in pieces:
+        intake.feed(piece)
+        if marked:
+            marked.feed(piece)
+    return intake, marked
 
 
 def _likeness(judged: Judged, message: Message, recipient: str) -> tuple[bool, bool]:

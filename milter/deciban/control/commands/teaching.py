@@ -1,14 +1,15 @@
 """LEARN and FORGET."""
 
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import UNSET, UnsetType
 
 from deciban.control.commands.call import Call
-from deciban.control.commands.subject import subject_of
+from deciban.control.commands.subject import Found, subject_of
 from deciban.core.events import DIGEST_BYTES, Source
 from deciban.core.gtube import GTUBE_RULE, is_gtube
-from deciban.errors import DecibanError, UsageError
+from deciban.errors import DecibanError, DeniedError, UsageError
 from deciban.replies import Reply
 from deciban.training.teaching import Result, Subject
 
@@ -43,20 +44,31 @@ async def learn(call: Call) -> Reply:
         source or ("correction" if teacher.user or found.judged else "import"),
         call.peer.admin,
     )
+    _forget_marked(call, found)
     return LearnReply(*learned, digest.hex(), _queued(call))
 
 
 async def forget(call: Call) -> Reply:
     teacher, text = call.teacher(), call.request.options.get("digest")
+    marked_known = False
     if text is None:
         found = await subject_of(call, teacher.user)
         digest = call.services.trainer.read.digest_for(found.content, found.message)
+        marked_known = _forget_marked(call, found)
     elif len(text) != 2 * DIGEST_BYTES or text.lower().strip("0123456789abcdef"):
         raise UsageError("a digest is 32 hexadecimal digits, as `deciban lessons` shows it")
     else:
         digest = bytes.fromhex(text)
     known = call.services.teachers.forget(digest, teacher, call.peer.admin)
-    return ForgetReply("forgotten" if known else "unknown", _queued(call))
+    return ForgetReply("forgotten" if known or marked_known else "unknown", _queued(call))
+
+
+def _forget_marked(call: Call, found: Found) -> bool:
+    """The lesson on the original takes the place of one that has an earlier filter's marks."""
+    if found.marked:
+        with suppress(DeniedError):
+            return call.services.teachers.forget(found.marked, call.teacher(), call.peer.admin)
+    return False
 
 
 def _queued(call: Call) -> bool | UnsetType:
