@@ -18,10 +18,8 @@ _OTHER_HEADERS = (
     *("precedence", "auto-submitted", "list-unsubscribe-post"),
 )
 # Their values repeat the addresses, and would make a list's name outweigh what is posted to it.
-_PRESENCE_HEADERS = (
-    *("sender", "in-reply-to", "references", "errors-to"),
-    *("list-id", "list-post", "list-unsubscribe"),
-)
+# Thread headers are not among them: anyone can make those up, and the sender term checks them.
+_PRESENCE_HEADERS = ("sender", "errors-to", "list-id", "list-post", "list-unsubscribe")
 HEADERS = frozenset(("subject", "date", *_ADDRESS_HEADERS, *_OTHER_HEADERS, *_PRESENCE_HEADERS))
 
 _TEXT_CHARACTERS = 12_000
