@@ -4,7 +4,8 @@ from collections import Counter
 
 from msgspec import Struct
 
-from deciban.core.policy import Policy, Verdict
+from deciban.core.judgement import Verdict
+from deciban.core.policy import Policy
 from deciban.evaluation import statistics
 from deciban.evaluation.statistics import Band, Labels, Numbers
 

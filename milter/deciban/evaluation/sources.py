@@ -6,17 +6,20 @@ from pathlib import Path
 
 from deciban.client.mailboxes import one_message
 from deciban.core.delivery import Delivery
+from deciban.core.envelope.trust import ENVELOPE_HEADERS, Trust, envelope_of
 from deciban.core.identity import digest_of
 from deciban.core.message.intake import Intake, take
 from deciban.core.model.interface import Model
 from deciban.errors import DecibanError
 from deciban.evaluation.protocol import Letter
 
+_NO_TRUST = Trust()
 _DATED = frozenset({"received", "date"})
 
 
-def letter_of(intake: Intake, spam: bool, model: Model) -> Letter:
-    delivery = Delivery(intake.message(model.headers))
+def letter_of(intake: Intake, spam: bool, model: Model, trust: Trust = _NO_TRUST) -> Letter:
+    message = intake.message(model.headers | ENVELOPE_HEADERS)
+    delivery = Delivery(message, envelope_of(message, trust))
     digest = digest_of(intake.identity(), delivery.message)
     return Letter(digest, delivery, model.features(delivery), spam)
 

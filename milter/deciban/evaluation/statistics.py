@@ -55,7 +55,8 @@ def _area(ham: NDArray[np.number], spam: NDArray[np.number]) -> float:
 
 
 def chance_of_spam(scores: Numbers) -> Numbers:
-    return 0.5 + 0.5 * np.tanh(scores / DECIBELS_PER_NAT / 2)
+    chances: Numbers = 0.5 + 0.5 * np.tanh(scores / DECIBELS_PER_NAT / 2)
+    return chances
 
 
 def calibration(spam: Labels, scores: Numbers) -> list[Band]:

@@ -5,7 +5,8 @@ how many ham lessons contain it.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +14,34 @@ from numpy.typing import NDArray
 from deciban.core.delivery import Delivery
 from deciban.core.message.content import content_of
 from deciban.core.message.types import Message
-from deciban.core.model.interface import Example, Reason, Saved, State, Summary
+from deciban.core.model.interface import (
+    BASELINE,
+    NOT_KEPT,
+    Example,
+    Progress,
+    Reason,
+    Saved,
+    State,
+    Summary,
+)
 from deciban.core.model.table import Rows, Slots, Table, TableView
 from deciban.core.model.words import Keys, keys_of, words_of
+from deciban.core.sender.claim import claim_of
 
 Counts = NDArray[np.float64]
 
 _SPAM, _HAM = 2, 3
 _FIRST_SIZE = 1 << 16
 _TABLE = "words"
+
+
+_AnyTable = TypeVar("_AnyTable", bound=TableView)
+
+
+def _table_in(tables: Mapping[str, _AnyTable]) -> _AnyTable:
+    if _TABLE not in tables:
+        raise ValueError("these are not the tables of this model")
+    return tables[_TABLE]
 
 
 def _words(message: Message) -> list[str]:
@@ -51,7 +71,8 @@ def _counts(rows: Rows) -> tuple[Counts, Counts]:
 
 
 def _present_db(s: Counts, h: Counts, spam: float, ham: float) -> Counts:
-    return 10 * np.log10((s + 0.5) * ham / ((h + 0.5) * spam))
+    db: Counts = 10 * np.log10((s + 0.5) * ham / ((h + 0.5) * spam))
+    return db
 
 
 def _absent_db(s: Counts, h: Counts, spam: float, ham: float) -> Counts:
@@ -63,7 +84,8 @@ class Bayes:
 
     version = 1
     tokenizer = "bayes/1"
-    headers = frozenset({"subject"})
+    headers = frozenset({"subject", "from"})
+    textbook = True
     memory = 0
 
     def features(self, delivery: Delivery, tokens: bytes | None = None) -> Keys:
@@ -74,30 +96,50 @@ class Bayes:
     def tokens(self, features: Keys) -> bytes:
         return np.sort(features).tobytes()
 
+    def text_tokens(self, features: Keys) -> Slots:
+        return features.astype(np.uint32)
+
+    def proves_sender(self, delivery: Delivery, features: Keys, state: State) -> bool:
+        """By DKIM or SPF alone, since this model keeps no records of senders."""
+        return claim_of(delivery).vouched
+
     def evidence(self, features: Keys, state: State) -> tuple[float, float]:
         spam, ham, all_absent = state.summary
         if not spam or not ham:
             return 0.0, 0.0
-        s, h = _counts(_locate(state.tables[_TABLE], features)[1])
+        s, h = _counts(_locate(_table_in(state.tables), features)[1])
         gain = _present_db(s, h, spam, ham) - _absent_db(s, h, spam, ham)
         return math.fsum([all_absent, *gain[s + h > 0].tolist()]), 0.0
 
     def explain(
         self, delivery: Delivery, state: State, tokens: bytes | None = None
     ) -> list[Reason]:
-        spam, ham, _ = state.summary
+        spam, ham, all_absent = state.summary
         if not spam or not ham:
             return []
-        words = _words(delivery.message)
-        s, h = _counts(_locate(state.tables[_TABLE], keys_of(words))[1])
-        weights = _present_db(s, h, spam, ham)
-        return [
-            Reason(words[i], float(weights[i]), int(s[i]), int(h[i])) for i in np.flatnonzero(s + h)
-        ]
+        words, keys = _words(delivery.message), self.features(delivery, tokens)
+        word_of = dict(zip(keys_of(words).tolist(), words, strict=True))
+        in_subject = set(words_of(delivery.message.header("subject")))
+        s, h = _counts(_locate(_table_in(state.tables), keys)[1])
+        known, weights = np.flatnonzero(s + h), _present_db(s, h, spam, ham)
+        absent_db = all_absent - math.fsum(_absent_db(s, h, spam, ham)[known].tolist())
+        reasons, not_kept = [Reason(BASELINE, "the known words that are absent", absent_db)], []
+        for i in known:
+            if word := word_of.get(int(keys[i])):
+                source = "subject" if word in in_subject else "text"
+                reasons.append(Reason(source, word, float(weights[i]), int(s[i]), int(h[i])))
+            else:
+                not_kept.append(weights[i])
+        return [*reasons, Reason("text", NOT_KEPT, math.fsum(not_kept))] if not_kept else reasons
+
+    def progress(self, state: State) -> Progress:
+        return Progress(int(state.summary[0]), int(state.summary[1]))
 
     def learner(self, saved: Saved | None = None) -> "BayesLearner":
         tables, summary = saved or ({_TABLE: Table(_FIRST_SIZE)}, (0, 0, 0))
-        return BayesLearner(tables[_TABLE], summary)
+        if len(summary) != 3:
+            raise ValueError(f"{list(summary)} is not the summary of this model")
+        return BayesLearner(_table_in(tables), summary)
 
 
 class BayesLearner:

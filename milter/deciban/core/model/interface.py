@@ -7,13 +7,18 @@ from msgspec import Struct
 
 from deciban.core.delivery import Delivery
 from deciban.core.events import Source
-from deciban.core.model.table import Table, TableView
+from deciban.core.model.table import Slots, Table, TableView
 
 Features = Any
 """A delivery's tokens and facts, in a form that only their model reads."""
 
 Summary = Sequence[float]
 """The few numbers beside the tables that scoring needs. Stored with every lesson."""
+
+
+BASELINE = "baseline"
+"""The source of the evidence that any message gets, whatever it contains."""
+NOT_KEPT = "(words that the history keeps as hashes only)"
 
 
 class State(NamedTuple):
@@ -42,13 +47,26 @@ class Example(NamedTuple):
 
 
 class Reason(Struct, frozen=True):
-    """A readable piece of a message, and the evidence that it carries."""
+    """A readable piece of a delivery, and the evidence that it carries."""
 
+    source: str
+    """subject, text, links, html, attachments, headers or BASELINE, which make up the content
+    term; or sender."""
     text: str
     db: float
+    spam: int | None = None
+    """Spam lessons that contain it. None if it is no single token, or shares its row."""
+    ham: int | None = None
+
+
+class Progress(NamedTuple):
+    """How far training has come."""
+
     spam: int
-    """Spam lessons that contain it."""
     ham: int
+    spam_wanted: int = 100
+    """About where more lessons stop making much difference; docs/model.md has the curve."""
+    ham_wanted: int = 100
 
 
 class Learner(Protocol):
@@ -84,6 +102,8 @@ class Model(Protocol):
     """Names the meaning of `tokens`. A lesson of tokens alone is of no use under another name."""
     headers: frozenset[str]
     """The lower-case names of the headers that it reads. Scoring decodes no others."""
+    textbook: bool
+    """Whether its score is the prior and one published formula, to which nothing may be added."""
     memory: int
     """How many of the newest lessons of each class `Learner.remember` wants."""
 
@@ -96,13 +116,24 @@ class Model(Protocol):
     def tokens(self, features: Features) -> bytes:
         """What the history keeps in place of the text, from which no text can be read."""
 
+    def text_tokens(self, features: Features) -> Slots:
+        """The hashed tokens of the subject and the text, in any order."""
+
+    def proves_sender(self, delivery: Delivery, features: Features, state: State) -> bool:
+        """Whether the delivery is tied to the sender in its From header."""
+
     def evidence(self, features: Features, state: State) -> tuple[float, float]:
-        """The content term and the sender term, in dB. Positive means spam."""
+        """The content term and the sender term, in dB. Positive means spam.
+
+        Raises ValueError if `state` is not the work of this model.
+        """
 
     def explain(
         self, delivery: Delivery, state: State, tokens: bytes | None = None
     ) -> list[Reason]:
-        """The evidence by piece, in any order."""
+        """The evidence by piece, in any order. The pieces add up to the two terms."""
+
+    def progress(self, state: State) -> Progress: ...
 
     def learner(self, saved: Saved | None = None) -> Learner:
         """An empty learner, or one that goes on. Raises ValueError if `saved` does not fit."""

@@ -7,7 +7,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.string import memcpy
 
-from deciban.core.model.table import ROW_WORDS, Rows, Slots
+from deciban.core.model.table import ROW_WORDS, Rows, Slots, check_size
 
 _CHUNK_BITS = cython.declare(cython.const[cython.int], 12)
 _ROW_BYTES = cython.declare(cython.const[cython.int], 16)
@@ -17,6 +17,12 @@ CHUNK_ROWS = 1 << _CHUNK_BITS
 MAX_PATCHES = 2048
 
 _EMPTY_CHUNK = np.zeros((CHUNK_ROWS, ROW_WORDS), np.uint32)
+
+
+def _address(rows: Rows, count: int) -> int:
+    if rows.shape != (count, ROW_WORDS) or rows.itemsize != 4 or not rows.flags.c_contiguous:
+        raise ValueError(f"{rows.nbytes} bytes are not {count} rows")
+    return rows.ctypes.data
 
 
 @cython.final
@@ -33,16 +39,22 @@ class MappedTable:
     _places = cython.declare(cython.uint[::1])
 
     def __init__(self, size: int, chunks: Iterable[tuple[int, Rows]]) -> None:
+        """Raises ValueError for what does not fit, as does `patch`."""
+        check_size(size)
         self.size = size
         self._pieces = size // CHUNK_ROWS
         self._addresses = np.full(self._pieces + MAX_PATCHES, _EMPTY_CHUNK.ctypes.data, np.uintp)
         for number, rows in chunks:
-            self._addresses[number] = rows.ctypes.data
+            if not 0 <= number < size // CHUNK_ROWS:
+                raise ValueError(f"a table of {size} rows has no chunk {number}")
+            self._addresses[number] = _address(rows, CHUNK_ROWS)
         # Zero for a row that no patch has moved.
         self._places = np.zeros(size, np.uint32)
 
     def patch(self, slots: Slots, rows: Rows) -> None:
-        self._addresses[self._pieces] = rows.ctypes.data
+        if len(slots) > CHUNK_ROWS or self._pieces == self._addresses.shape[0]:
+            raise ValueError("the table has too many patches, or too large a one")
+        self._addresses[self._pieces] = _address(rows, len(slots))
         changed = cython.declare(cython.const[cython.uint][::1], slots)
         first: cython.uint = self._pieces << _CHUNK_BITS
         mask: cython.uint = self.size - 1

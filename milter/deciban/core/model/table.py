@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False
-"""The token table: rows of four 32-bit words, whose meaning is the model's own."""
+"""A table of a model: rows of four 32-bit words, whose meaning is the model's own."""
 
 from typing import Protocol
 
@@ -27,7 +27,12 @@ class TableView(Protocol):
     """The number of rows: a power of two, and 4,096 at least."""
 
     def gather(self, slots: Slots) -> Rows:
-        """A copy of these rows, in this order."""
+        """A copy of these rows, in this order. Bits of a slot beyond the size are ignored."""
+
+
+def check_size(size: int) -> None:
+    if not 1 << 12 <= size <= 1 << 28 or size & (size - 1):
+        raise ValueError(f"a table cannot have {size} rows")
 
 
 @cython.final
@@ -41,6 +46,7 @@ class Table:
     _touched = cython.declare(cython.uchar[::1])
 
     def __init__(self, size: int) -> None:
+        check_size(size)
         self.size = size
         self.rows = self._words = np.zeros((size, ROW_WORDS), np.uint32)
         self._touched = np.zeros(size, np.uint8)
@@ -65,6 +71,9 @@ class Table:
         i: cython.Py_ssize_t
         for i in range(changed.shape[0]):
             touched[changed[i] & mask] = True
+
+    def touch_one(self, slot: cython.uint) -> None:
+        self._touched[slot & (self.size - 1)] = True
 
     def take_touched(self) -> Slots:
         """The slots written since the last call, in order."""

@@ -1,110 +1,226 @@
 # cython: language_level=3
-"""Learns each lesson, and then goes over a few earlier ones of both classes."""
+"""Gives each lesson the pull that the other lessons leave for it.
+
+The pulls are the dual form of a logistic regression. Each depends on all the others, so a few
+earlier lessons are reviewed with every new one. That settles on one answer, whatever the order.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterator
 
+import cython
 from msgspec.structs import astuple
 
 from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT, logistic
-from deciban.core.model.corrected.calibration import Calibration
+from deciban.core.model.corrected.calibration import Calibration, calibration_of
+from deciban.core.model.corrected.evidence import LESSONS, SENDERS, TOKENS, calibrated
+from deciban.core.model.corrected.features import Features
 from deciban.core.model.corrected.layout import TABLE_ROWS
-from deciban.core.model.corrected.weights import Weighing, count, uncount
+from deciban.core.model.corrected.weights import MEMORY_UNIT, PULL_UNIT, Weighing, add, count
 from deciban.core.model.interface import Example, Saved, Summary
-from deciban.core.model.table import Slots, Table
+from deciban.core.model.records import Records
+from deciban.core.model.table import Table
+from deciban.core.sender.claim import record_key
+from deciban.core.sender.facts import Fact, facts_of_standing, record, standing_of
 
-MEMORY = 1200
-_REPLAYS_OF_EACH_CLASS = 5
-_REPLAY_WEIGHT = 1.7
-# A prime above MEMORY, so that its multiples visit every remembered lesson in turn.
-_STRIDE = 7919
-_NEGLIGIBLE_ERROR = 0.016
+COST = 55.0
+REPLY_COST = 0.5
+DOUBTFUL_VOTE = 2.5
+DOUBT_SLOPE = 1.25
+LESSONS_TO_DOUBT = 3
 # Enough for the copies of a lesson to pass the default thresholds at the least favourable prior.
-_TAUGHT = 8.0
-# A vote this far against a lesson's label halves what is drawn from it: it may be mislabelled.
-_DOUBTFUL_VOTE = 2.0
-_LESSONS_TO_DOUBT = 3
+TAUGHT = 8.0
+MOST_MEMORY = 2000.0
+
+REVIEWED = 1200
+"""How many of the newest lessons of each class are reviewed. The older ones keep their pull."""
+_REVIEWS_OF_EACH_CLASS = 6
+# A prime above REVIEWED, so that its multiples visit every lesson in turn.
+_STRIDE = 7919
+# In log-odds. Each change of a pull is a write of all the lesson's rows.
+_NEGLIGIBLE = 0.1
+_NEGLIGIBLE_IN_A_REBUILD = 0.02
+_ROUNDS_OF_A_REBUILD = 3
+_LESSONS_A_FIT = 8
+_DEFAULT_SPAM_DB = 20.0
+_HELD_OUT_UNIT = 1 / 256
+
+
+@cython.final
+@cython.cclass
+class _Lesson:
+    """Its row in the table LESSONS holds its pull, then its memory and its held-out log-odds."""
+
+    key: cython.ulonglong
+    features: Features
+    spam: cython.bint
+    from_reply: cython.bint
+    pull: cython.int
+    memory: cython.short
+    held_out: cython.short
+
+    def __init__(self, example: Example, ledger: Records) -> None:
+        self.key = record_key(example.digest.hex())
+        self.features, self.spam = example.features, bool(example.spam)
+        self.from_reply = example.source == "reply"
+        packed: cython.int
+        self.pull, packed = ledger.get(self.key)
+        self.memory, self.held_out = packed >> 16, cython.cast(cython.short, packed)
+
+    @cython.cfunc
+    def save(self, ledger: Records) -> cython.void:
+        ledger.put(self.key, self.pull, self.memory * 65536 + (self.held_out & 0xFFFF))
 
 
 class CorrectedLearner:
     def __init__(self, saved: Saved | None) -> None:
-        tables, summary = saved or ({"tokens": Table(TABLE_ROWS)}, ())
-        self.table = tables["tokens"]
-        self._calibration = Calibration(*summary)
-        self._remembered: dict[bool, deque[tuple[bytes, Slots]]] = {
-            spam: deque(maxlen=MEMORY) for spam in (False, True)
+        if saved is None:
+            self._table, self._calibration = Table(TABLE_ROWS), Calibration()
+            self._senders, self._ledger = Records(), Records()
+        else:
+            tables = saved.tables
+            if tables.keys() != {TOKENS, SENDERS, LESSONS} or tables[TOKENS].size != TABLE_ROWS:
+                raise ValueError("these are not the tables of this model")
+            self._table, self._calibration = tables[TOKENS], calibration_of(saved.summary)
+            self._senders, self._ledger = Records(tables[SENDERS]), Records(tables[LESSONS])
+        self._reviewed: dict[bool, deque[_Lesson]] = {
+            spam: deque(maxlen=REVIEWED) for spam in (False, True)
         }
 
     def tables(self) -> dict[str, Table]:
-        return {"tokens": self.table}
+        return {TOKENS: self._table, SENDERS: self._senders.table, LESSONS: self._ledger.table}
 
     def summary(self) -> Summary:
         return astuple(self._calibration)
 
     def learn(self, example: Example) -> None:
-        features, spam = example.features, example.spam
-        weighing = self._weigh(features)
-        self._correct(weighing, spam, self._aim(), 1)
-        self._calibration.observe(weighing.log_odds, spam)
-        count(self.table.rows, features, spam)
-        self.table.touch(features)
-        self.remember(example)
-        if all(self._remembered.values()):
-            self._replay(spam)
-        self._make_it_stick(features, spam)
-
-    def learn_all(self, examples: Callable[[], Iterator[Example]]) -> Iterator[None]:
-        return map(self.learn, examples())
+        lesson: _Lesson = _Lesson(example, self._ledger)
+        self._count(example, 1)
+        self._reviewed[lesson.spam].append(lesson)
+        self._review(lesson, 0)
+        if all(self._reviewed.values()):
+            lessons = int(self._calibration.spam + self._calibration.ham)
+            first = lessons * _REVIEWS_OF_EACH_CLASS
+            for turn in range(first, first + _REVIEWS_OF_EACH_CLASS):
+                for own in self._reviewed.values():
+                    self._review(own[turn * _STRIDE % len(own)], _NEGLIGIBLE)
+            if lessons <= 100 or lessons % _LESSONS_A_FIT == 0:
+                self._fit()
+        self._memorise(lesson)
 
     def unlearn(self, example: Example) -> None:
-        key, features, spam = example[:3]
-        kept = (lesson for lesson in self._remembered[spam] if lesson[0] != key)
-        self._remembered[spam] = deque(kept, MEMORY)
-        uncount(self.table.rows, features, spam)
-        self.table.touch(features)
-        self._calibration.take_back(spam)
+        """Takes out all that the lesson put in. The pulls of the others still allow for it."""
+        lesson: _Lesson = _Lesson(example, self._ledger)
+        other: _Lesson
+        for other in self._reviewed[lesson.spam]:
+            if other.key == lesson.key:
+                self._reviewed[lesson.spam].remove(other)
+                break
+        add(self._table, lesson.features.slots, -lesson.pull, -lesson.memory)
+        self._ledger.put(lesson.key, 0, 0)
+        self._count(example, -1)
+
+    def learn_all(self, examples: Callable[[], Iterator[Example]]) -> Iterator[None]:
+        yield from map(self.learn, examples())
+        ham, spam = self._reviewed.values()
+        # Evenly mixed, since a run of one class would tilt the pulls of the other.
+        places = [((n + 0.5) / len(own), own[n]) for own in (ham, spam) for n in range(len(own))]
+        lessons = [lesson for _, lesson in sorted(places, key=lambda place: place[0])]
+        for _ in range(_ROUNDS_OF_A_REBUILD):
+            for lesson in lessons:
+                self._review(lesson, _NEGLIGIBLE_IN_A_REBUILD)
+                yield
+            self._fit()
+        for lesson in lessons:
+            self._memorise(lesson)
+            yield
 
     def remember(self, example: Example) -> None:
-        self._remembered[example.spam].append((example.digest, example.features))
+        self._reviewed[example.spam].append(_Lesson(example, self._ledger))
 
     def held_out(self, example: Example) -> float:
-        weighing = self._weigh(example.features, without=example.spam)
-        return DECIBELS_PER_NAT * self._calibration.evidence(weighing.log_odds)
+        weighing, facts = self._weigh_without(_Lesson(example, self._ledger))
+        evidence = calibrated(weighing.content, weighing.traits, facts, self._calibration)
+        return evidence.content + evidence.sender
 
-    def _weigh(self, slots: Slots, without: bool | None = None) -> Weighing:
-        return Weighing(slots, self.table.gather(slots), self._calibration, without)
+    def _count(self, example: Example, step: int) -> None:
+        count(self._table, example.features.slots, example.spam, step)
+        record(example.features.claim, example.spam, step, self._senders)
+        self._calibration.count(example.spam, _is_correction(example), step)
 
-    def _aim(self) -> tuple[float, float]:
-        return self._calibration.learning_offset(), self._calibration.learning_margin()
+    def _weigh_without(self, lesson: _Lesson) -> tuple[Weighing, list[Fact]]:
+        """As the other lessons see it, which is how new mail is seen."""
+        slots, claim, counts = lesson.features.slots, lesson.features.claim, self._calibration
+        rows = self._table.gather(slots)
+        weighing = Weighing(slots, rows, counts.spam, counts.ham, lesson.spam, lesson.pull)
+        standing = standing_of(claim, self._senders.look_up, lesson.spam)
+        return weighing, facts_of_standing(claim, standing)
 
-    def _correct(
-        self, weighing: Weighing, spam: bool, aim: tuple[float, float], weight: float
-    ) -> bool:
-        """Whether there was anything to correct."""
-        offset, margin = aim
-        sign = 1 if spam else -1
-        error = logistic(margin - sign * (weighing.log_odds + offset))
-        if min(self._calibration.spam, self._calibration.ham) >= _LESSONS_TO_DOUBT:
-            error *= logistic(1.5 * (sign * weighing.vote + _DOUBTFUL_VOTE))
-        if error < _NEGLIGIBLE_ERROR:
-            return False
-        weighing.descend(self.table.rows, sign * error * weight)
-        return True
+    def _review(self, lesson: _Lesson, negligible: float) -> None:
+        weighing, facts = self._weigh_without(lesson)
+        log_odds: float = weighing.content + weighing.traits
+        for fact in facts:
+            log_odds += fact.db / DECIBELS_PER_NAT
+        sign: float = 1 if lesson.spam else -1
+        cost: float = COST * weighing.scale * (REPLY_COST if lesson.from_reply else 1)
+        if min(self._calibration.spam, self._calibration.ham) >= LESSONS_TO_DOUBT:
+            # A lesson that the vote contradicts may be mislabelled.
+            cost *= logistic(DOUBT_SLOPE * (sign * weighing.vote + DOUBTFUL_VOTE))
+        effect: float = weighing.pull_effect
+        pull: cython.int = round(sign * _pull(sign * log_odds, cost, effect) / PULL_UNIT)
+        if abs(pull - lesson.pull) * PULL_UNIT * effect > negligible:
+            add(self._table, lesson.features.slots, pull - lesson.pull, 0)
+            lesson.pull = pull
+        lesson.held_out = round(max(-100.0, min(100.0, log_odds)) / _HELD_OUT_UNIT)
+        lesson.save(self._ledger)
 
-    def _replay(self, newest: bool) -> None:
-        """Each is left out of the counts, so that it looks as hard as new mail would."""
-        first = int(self._calibration.spam + self._calibration.ham) * _REPLAYS_OF_EACH_CLASS
-        aim = self._aim()
-        for turn in range(first, first + _REPLAYS_OF_EACH_CLASS):
-            for spam in (not newest, newest):
-                lessons = self._remembered[spam]
-                _, slots = lessons[turn * _STRIDE % len(lessons)]
-                if self._correct(self._weigh(slots, without=spam), spam, aim, _REPLAY_WEIGHT):
-                    self.table.touch(slots)
+    def _fit(self) -> None:
+        ham, spam = self._reviewed.values()
+        self._calibration.fit(_held_out(ham), _held_out(spam))
 
-    def _make_it_stick(self, slots: Slots, spam: bool) -> None:
-        weighing = self._weigh(slots)
-        wanted = self._calibration.log_odds_for(_TAUGHT if spam else -_TAUGHT)
-        change = wanted - weighing.log_odds
-        if (change > 0) == spam:
-            weighing.memorise(self.table.rows, change)
+    def _memorise(self, lesson: _Lesson) -> None:
+        """Sees to it that copies of what a person taught get that verdict, through the rarest
+        tokens of the body, which copies share and other mail does not."""
+        if lesson.from_reply:
+            return
+        slots, counts = lesson.features.slots, self._calibration
+        weighing = Weighing(slots, self._table.gather(slots), counts.spam, counts.ham)
+        if not weighing.memory_effect:
+            return
+        slope, offset = counts.line()
+        sign: float = 1 if lesson.spam else -1
+        lacking: float = (sign * TAUGHT - offset) / slope - weighing.content - weighing.traits
+        wanted: float = sign * (lesson.memory * MEMORY_UNIT + lacking / weighing.memory_effect)
+        memory: cython.short = round(sign * max(0.0, min(MOST_MEMORY, wanted)) / MEMORY_UNIT)
+        if memory != lesson.memory:
+            add(self._table, slots, 0, memory - lesson.memory)
+            lesson.memory = memory
+            lesson.save(self._ledger)
+
+
+@cython.cfunc
+def _pull(margin: float, cost: float, effect: float) -> float:
+    """Solves pull = cost * logistic(-margin - pull * effect), by halving."""
+    low: float = 0
+    high: float = cost * logistic(-margin)
+    while (high - low) * effect > 0.004:
+        middle: float = (low + high) / 2
+        if middle > cost * logistic(-margin - middle * effect):
+            high = middle
+        else:
+            low = middle
+    return (low + high) / 2
+
+
+@cython.cfunc
+def _held_out(lessons: deque[_Lesson]) -> list[float]:
+    lesson: _Lesson  # noqa: F842
+    unit: float = _HELD_OUT_UNIT
+    return [lesson.held_out * unit for lesson in lessons]
+
+
+def _is_correction(example: Example) -> bool:
+    """Whether it was taught because the verdict was wrong, and so is no fair sample."""
+    if example.source != "correction":
+        return False
+    return example.earlier_db is None or (example.earlier_db >= _DEFAULT_SPAM_DB) != example.spam

@@ -1,54 +1,53 @@
 # cython: language_level=3
-"""Joins the tokens, their weights and the calibration into a `Model`."""
+"""Joins the features, their weights, the sender's records and the calibration into a `Model`."""
 
-import numpy as np
+from functools import partial
 
 from deciban.core.delivery import Delivery
-from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT
-from deciban.core.model.corrected.calibration import Calibration
-from deciban.core.model.corrected.learner import MEMORY, CorrectedLearner
-from deciban.core.model.corrected.reasons import reasons_from
-from deciban.core.model.corrected.scanner import Scanner, Span
-from deciban.core.model.corrected.tokens import HEADERS, scan
-from deciban.core.model.corrected.weights import Weighing
-from deciban.core.model.interface import Reason, Saved, State
+from deciban.core.model.corrected.calibration import calibration_of
+from deciban.core.model.corrected.evidence import SENDERS, evidence_of
+from deciban.core.model.corrected.features import Features, features_of, pack, unpack
+from deciban.core.model.corrected.learner import REVIEWED, CorrectedLearner
+from deciban.core.model.corrected.reasons import reasons_of
+from deciban.core.model.corrected.tokens import HEADERS
+from deciban.core.model.interface import Progress, Reason, Saved, State
+from deciban.core.model.records import look_up
 from deciban.core.model.table import Slots
+from deciban.core.sender import traits
+from deciban.core.sender.facts import standing_of
 
 
 class Corrected:
-    version = 1
-    tokenizer = "corrected/1"
-    headers = HEADERS
-    memory = MEMORY
+    version = 2
+    tokenizer = "corrected/2"
+    textbook = False
+    headers = HEADERS | traits.HEADERS
+    memory = REVIEWED
 
-    def features(self, delivery: Delivery, tokens: bytes | None = None) -> Slots:
-        if tokens is not None:
-            return np.frombuffer(tokens, np.uint32)
-        scanner = Scanner()
-        scan(delivery.message, scanner)
-        return scanner.slots()
+    def features(self, delivery: Delivery, tokens: bytes | None = None) -> Features:
+        return features_of(delivery) if tokens is None else unpack(delivery, tokens)
 
-    def tokens(self, features: Slots) -> bytes:
-        return features.tobytes()
+    def tokens(self, features: Features) -> bytes:
+        return pack(features)
 
-    def evidence(self, features: Slots, state: State) -> tuple[float, float]:
-        table, calibration = state.tables["tokens"], Calibration(*state.summary)
-        weighing = Weighing(features, table.gather(features), calibration)
-        return DECIBELS_PER_NAT * calibration.evidence(weighing.log_odds), 0.0
+    def text_tokens(self, features: Features) -> Slots:
+        return features.slots[: features.ends[1]]
+
+    def evidence(self, features: Features, state: State) -> tuple[float, float]:
+        evidence = evidence_of(features, state)
+        return evidence.content, evidence.sender
+
+    def proves_sender(self, delivery: Delivery, features: Features, state: State) -> bool:
+        return standing_of(features.claim, partial(look_up, state.tables[SENDERS])).proved
 
     def explain(
         self, delivery: Delivery, state: State, tokens: bytes | None = None
     ) -> list[Reason]:
-        table, summary = state.tables["tokens"], state.summary
-        spans: list[Span] = []
-        scanner = Scanner(spans)
-        scan(delivery.message, scanner)
-        slots, calibration = scanner.slots(), Calibration(*summary)
-        rows = table.gather(slots)
-        weighing = Weighing(slots, rows, calibration)
-        scale = DECIBELS_PER_NAT * calibration.gain(weighing.log_odds)
-        shares = [scale * share for share in weighing.shares(rows)]
-        return reasons_from(spans, shares, rows[:, 2:].tolist())
+        return reasons_of(delivery, state, tokens)
+
+    def progress(self, state: State) -> Progress:
+        calibration = calibration_of(state.summary)
+        return Progress(int(calibration.spam), int(calibration.ham))
 
     def learner(self, saved: Saved | None = None) -> CorrectedLearner:
         return CorrectedLearner(saved)

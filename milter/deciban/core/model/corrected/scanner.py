@@ -1,21 +1,22 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False
 """Cuts text into words, pairs and fragments, and hashes each to a slot of the table."""
 
-import unicodedata
 from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.string import memcpy
+import unicodedata2 as unicodedata
 
-from deciban.core.model.corrected.layout import MOST_TOKENS
+from deciban.core.model.corrected.layout import MOST_TOKENS, MOST_TRAITS, ROW_BITS
 from deciban.core.model.table import Slots
 
 Span = tuple[str, str, int, int, bool]
 """Where a token comes from: source, text, start, end, and whether it reads as it stands."""
 
 _MOST = cython.declare(cython.int, MOST_TOKENS)
-assert MOST_TOKENS <= 2048, "the arrays of Scanner hold no more"
+_MOST_WITH_TRAITS = cython.declare(cython.int, MOST_TOKENS + MOST_TRAITS)
+assert _MOST_WITH_TRAITS <= 2112, "the arrays of Scanner hold no more"
+_ROW_BITS = cython.declare(cython.int, ROW_BITS)
 
 # The low bits of a character's entry, above its lower-case form. 0 stands for "not looked up".
 _BREAK = cython.declare(cython.const[cython.uint], 1)
@@ -63,10 +64,13 @@ class Scanner:
     With `spans`, it notes where each token comes from.
     """
 
-    _slots = cython.declare(cython.uint[2049])
+    used = cython.declare(cython.int, visibility="readonly")
+    """How many tokens there are so far."""
+    _most: cython.int
+    _slots = cython.declare(cython.uint[2114])
+    _checks = cython.declare(cython.uint[2114])
     # An open hash table of positions in `_slots`, counted from 1.
     _seen = cython.declare(cython.ushort[8192])
-    _used: cython.int
     _salt: cython.ulonglong
     _first_row: cython.uint
     _rows: cython.ulonglong
@@ -75,13 +79,19 @@ class Scanner:
 
     def __init__(self, spans: list[Span] | None = None) -> None:
         self._spans = spans
+        self._most = _MOST
 
     def slots(self) -> Slots:
-        slots = np.empty(self._used, np.uint32)
+        slots = np.empty(self.used, np.uint32)
         out = cython.declare(cython.uint[::1], slots)
-        if self._used:
-            memcpy(cython.address(out[0]), self._slots + 1, 4 * self._used)
+        i: cython.Py_ssize_t
+        for i in range(self.used):
+            out[i] = self._slots[i + 1] | self._checks[i + 1] << _ROW_BITS
         return slots
+
+    def allow(self, more: cython.int) -> None:
+        """Makes room for traits, however many tokens there are."""
+        self._most = min(self.used + more, _MOST_WITH_TRAITS)
 
     def begin(self, source: str, rows: tuple[int, int]) -> None:
         """What follows comes from this source, and is not the same text from any other."""
@@ -175,9 +185,8 @@ class Scanner:
         readable: cython.bint,
     ) -> cython.int:
         """1 if the token is new, else 0."""
-        slot: cython.uint = self._first_row + (
-            (_mixed(token ^ self._salt) >> 32) * self._rows >> 32
-        )
+        token = _mixed(token ^ self._salt)
+        slot: cython.uint = self._first_row + ((token >> 32) * self._rows >> 32)
         place: cython.uint = slot & 8191
         # Whether a token is new cannot be predicted, so nothing branches on it: an empty place
         # leads to position 0, which matches.
@@ -185,10 +194,11 @@ class Scanner:
         while self._slots[self._seen[place]] != slot:
             place = (place + 1) & 8191
         new: cython.int = self._seen[place] == 0
-        if self._used < _MOST:
-            self._slots[self._used + 1] = slot
-            self._used += new
-            self._seen[place] += new * self._used
+        if self.used < self._most:
+            self._slots[self.used + 1] = slot
+            self._checks[self.used + 1] = token >> 21
+            self.used += new
+            self._seen[place] += new * self.used
             if self._spans is not None and new:
                 self._spans.append((self._source, text, start, end, readable))
         return new

@@ -8,6 +8,7 @@ from deciban.core.model.corrected.layout import FRAGMENT_ROWS, HEADER_ROWS, WORD
 from deciban.core.model.corrected.scanner import Scanner
 
 TEXT = "text"
+CONTENT_SOURCES = ("subject", TEXT, "links", "html", "attachments", "headers")
 
 # Only what an author's software or a mailing list writes, and not delivery or another filter. So a
 # mailbox's copy scores like the message in flight, and junk headers count for nothing.
@@ -27,12 +28,29 @@ _HEADER_CHARACTERS = 200
 _ATTACHMENTS = 4
 
 
-def scan(message: Message, scanner: Scanner) -> None:
-    content = content_of(message, characters=_TEXT_CHARACTERS)
+def read(message: Message) -> Content:
+    return content_of(message, characters=_TEXT_CHARACTERS)
+
+
+def scan(message: Message, content: Content, scanner: Scanner) -> list[int]:
+    """Returns how many tokens there were at the end of each of CONTENT_SOURCES."""
     _scan_subject(clean(message.header("subject"))[:_HEADER_CHARACTERS], scanner)
+    ends = [scanner.used]
     _scan_text(content.text, scanner)
-    _scan_structure(message, content, scanner)
+    ends.append(scanner.used)
+    if content.links:
+        scanner.begin("link", FRAGMENT_ROWS)
+        scanner.words(" ".join(content.links[:20])[:1500], 25, 0)
+    ends.append(scanner.used)
+    if content.markup:
+        scanner.begin("html", FRAGMENT_ROWS)
+        scanner.words(content.markup, 25, 0)
+    ends.append(scanner.used)
+    _scan_attachments(content, scanner)
+    ends.append(scanner.used)
     _scan_headers(message, scanner)
+    ends.append(scanner.used)
+    return ends
 
 
 def _scan_subject(subject: str, scanner: Scanner) -> None:
@@ -55,20 +73,10 @@ def _scan_text(text: str, scanner: Scanner) -> None:
     scanner.fragments(head, 300)
     scanner.fragments(text[-280:], 280)
     scanner.shapes(text[:2000], 160)
+    scanner.fact(f"(under {1 << len(text).bit_length()} characters)")
 
 
-def _scan_structure(message: Message, content: Content, scanner: Scanner) -> None:
-    if content.links:
-        links = " ".join(content.links[:20])
-        scanner.begin("link", FRAGMENT_ROWS)
-        scanner.words(links[:1500], 25, 0)
-    if content.markup:
-        scanner.begin("html", FRAGMENT_ROWS)
-        scanner.words(content.markup, 25, 0)
-    scanner.begin("body", FRAGMENT_ROWS)
-    scanner.fact(f"under {1 << len(content.text).bit_length()} characters of text")
-    for part in message.parts[:8]:
-        scanner.fact(part.type[:80])
+def _scan_attachments(content: Content, scanner: Scanner) -> None:
     for part in content.attachments[:_ATTACHMENTS]:
         name = part.name[-80:]
         scanner.begin("attachment", WORD_ROWS)
@@ -77,6 +85,9 @@ def _scan_structure(message: Message, content: Content, scanner: Scanner) -> Non
 
 
 def _scan_headers(message: Message, scanner: Scanner) -> None:
+    scanner.begin("part", FRAGMENT_ROWS)
+    for part in message.parts[:8]:
+        scanner.fact(part.type[:80])
     headers = message.headers
     for name in _ADDRESS_HEADERS + _OTHER_HEADERS:
         if values := headers.get(name):

@@ -1,37 +1,56 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-"""The arithmetic on one message's rows. Log-odds here are natural, and not yet calibrated."""
+"""The arithmetic on one message's rows, under the names of docs/model.md.
+
+Log-odds here are natural, and not yet calibrated. Rows hold whole numbers, so that a lesson can be
+taken out exactly, and the order of the lessons does not round them differently.
+"""
 
 import cython
-from cython.cimports.libc.math import fabsf, sqrt, sqrtf
+from cython.cimports.libc.math import fabsf, sqrt
 from cython.cimports.libc.string import memcpy
 
 from deciban.core.model.corrected.arithmetic import exp, log
-from deciban.core.model.corrected.calibration import Calibration
-from deciban.core.model.corrected.layout import FRAGMENT_ROWS, WORD_ROWS
-from deciban.core.model.table import Rows, Slots
-
-_Row = cython.struct(
-    correction=cython.float, squared_gradients=cython.float, spam=cython.int, ham=cython.int
+from deciban.core.model.corrected.layout import (
+    FRAGMENT_ROWS,
+    HEADER_ROWS,
+    MOST_TOKENS,
+    MOST_TRAITS,
+    ROW_BITS,
+    TABLE_ROWS,
+    WORD_ROWS,
 )
+from deciban.core.model.table import ROW_WORDS, Rows, Slots, Table
 
+# `pull` and the top 20 bits of `memory` are sums over the lessons that have the token. The low 12
+# bits of `memory` are the check of the token, or _SHARED once two tokens have met in the row.
+_Row = cython.struct(pull=cython.int, memory=cython.uint, spam=cython.int, ham=cython.int)
+_CHECK_BITS = cython.declare(cython.const[cython.int], 12)
+_SHARED = cython.declare(cython.const[cython.uint], 0xFFF)
+
+PULL_UNIT = 1.0 / 65536
+MEMORY_UNIT = 1.0 / 8
+
+SMOOTHING = 0.04
+TRAIT_SMOOTHING = 0.3
+LEAN = 0.33
+LEAST_STRENGTH = 0.6
+WORD_SAY = 4.0
+HEADER_SHARE = 0.33
+REACH = 9.0
+REACH_LESSONS = 13.0
+LENGTH_POWER = 0.15
+TRAIT_GAIN = 55.0
+# About what one known word adds to a sum of squared strengths, and what a usual message does.
+SHORT = 30.0
+USUAL = 4500.0
+
+_MOST = cython.declare(cython.int, MOST_TOKENS + MOST_TRAITS)
+assert _MOST <= 2112, "the arrays of Weighing hold no more"
+_ROW_BITS = cython.declare(cython.int, ROW_BITS)
+_ROW_MASK = cython.declare(cython.int, TABLE_ROWS - 1)
+_FIRST_HEADER = cython.declare(cython.int, HEADER_ROWS[0])
 _FIRST_WORD = cython.declare(cython.int, WORD_ROWS[0])
 _FIRST_FRAGMENT = cython.declare(cython.int, FRAGMENT_ROWS[0])
-
-# In lessons. So little that a token seen in one class alone weighs much: the vote is bounded.
-_SMOOTHING = cython.declare(cython.const[cython.double], 0.02)
-_LEAST_STRENGTH = cython.declare(cython.const[cython.float], 0.6)
-_UNANIMOUS_VOTE = cython.declare(cython.const[cython.double], 8)
-_HEADER_SHARE = cython.declare(cython.const[cython.double], 0.35)
-_STEP = cython.declare(cython.const[cython.float], 16)
-_SETTLING = cython.declare(cython.const[cython.float], 400)
-_LEAST_SAY = cython.declare(cython.const[cython.float], 0.5)
-# A bare 1 would be a double, and halve the tokens that a loop takes at a time.
-_ONE = cython.declare(cython.const[cython.float], 1)
-_WORD_SAY = cython.declare(cython.const[cython.float], 3.5)
-_HEADER_STRENGTH = cython.declare(cython.const[cython.float], 1.8)
-# Fragments overlap, so each says little that is new.
-_FRAGMENT_STRENGTH = cython.declare(cython.const[cython.float], 0.7)
-_MOST_MEMORISING = cython.declare(cython.const[cython.double], 400)
 
 
 @cython.cfunc
@@ -66,154 +85,260 @@ def _dot(left: cython.p_float, right: cython.p_float, count: cython.Py_ssize_t) 
 @cython.final
 @cython.cclass
 class Weighing:
-    """A message's log-odds, in two parts that are each a sum over its tokens.
+    """The log-odds of a message's tokens, and of the traits of its sender, which follow them.
 
-    `vote` is the balance of the tokens' Bayes weights. Unlike their sum it is bounded, so that
-    tokens which say the same thing do not pile up. The rest is a logistic regression on the
-    tokens, each scaled by the strength of its Bayes weight.
-
-    `without` is the label of a lesson on this very message, which is left out of the counts.
+    `spam` and `ham` count the lessons. `without` is the label of a lesson on this very message,
+    which is left out with its `pull`, and then nothing is taken from memory.
     """
 
     vote = cython.declare(cython.double, visibility="readonly")
-    log_odds = cython.declare(cython.double, visibility="readonly")
-    _slots = cython.declare(cython.const[cython.uint][::1])
-    _strengths = cython.declare(cython.float[2048])
-    _bayes = cython.declare(cython.float[2048])
-    _says = cython.declare(cython.float[2048])
+    """The balance of the Bayes weights. Unlike their sum it is bounded, so that tokens which say
+    the same thing do not pile up."""
+    content = cython.declare(cython.double, visibility="readonly")
+    """The vote, the correction and the memory."""
+    traits = cython.declare(cython.double, visibility="readonly")
+    scale = cython.declare(cython.double, visibility="readonly")
+    pull_effect = cython.declare(cython.double, visibility="readonly")
+    """How far a pull of 1 by a lesson on this message would move its log-odds."""
+    memory_effect = cython.declare(cython.double, visibility="readonly")
+    _bayes = cython.declare(cython.float[2112])
+    _strengths = cython.declare(cython.float[2112])
+    _pulls = cython.declare(cython.float[2112])
     _header_scale: cython.double
     _body_scale: cython.double
-    _scale: cython.double
+    _memory_scale: cython.double
+    _tokens: cython.Py_ssize_t
     _count: cython.Py_ssize_t
+    _slots: Slots
+    _rows: Rows
 
     def __init__(
-        self, slots: Slots, rows: Rows, lessons: Calibration, without: bool | None = None
+        self,
+        slots: Slots,
+        rows: Rows,
+        spam: float,
+        ham: float,
+        without: bool | None = None,
+        pull: cython.int = 0,
     ) -> None:
-        self._slots = slots
-        self._count = min(len(slots), len(rows), 2048)
-        row: cython.pointer[_Row] = _rows_of(rows)
+        if len(slots) > _MOST or len(rows) != len(slots):
+            raise ValueError(f"{len(slots)} tokens do not fit {len(rows)} rows")
+        self._slots, self._rows = slots, rows
+        self._count = self._tokens = len(slots)
+        slot: cython.p_int = _slots_in(slots)
+        row: cython.pointer[_Row] = _rows_in(rows)
+        while self._tokens and slot[self._tokens - 1] & _ROW_MASK < _FIRST_HEADER:
+            self._tokens -= 1
         own_spam: cython.int = without is True
         own_ham: cython.int = without is False
-        spam: float = max(lessons.spam - own_spam, 0)
-        ham: float = max(lessons.ham - own_ham, 0)
-        fewer: float = min(spam, ham)
-        spam, ham = max(spam, 1), max(ham, 1)
+        spam, ham = max(spam - own_spam, 0), max(ham - own_ham, 0)
+        self._weigh(row, 0, self._tokens, SMOOTHING, spam, ham, own_spam, own_ham, pull)
+        self._weigh(
+            row, self._tokens, self._count, TRAIT_SMOOTHING, spam, ham, own_spam, own_ham, pull
+        )
+        self._vote(slot, min(spam, ham))
+        self._correct()
+        if without is None:
+            self._recall(slot, row)
+
+    @cython.cfunc
+    def _weigh(
+        self,
+        row: cython.pointer[_Row],
+        start: cython.Py_ssize_t,
+        end: cython.Py_ssize_t,
+        smoothing: float,
+        spam: float,
+        ham: float,
+        own_spam: cython.int,
+        own_ham: cython.int,
+        own_pull: cython.int,
+    ) -> cython.void:
         # A token never seen is likelier in the class of which less has been seen.
-        lean: float = sqrt(sqrt(lessons.ham_per_spam()))
-        spam_floor: cython.float = _SMOOTHING / sqrt(spam * ham) * lean
-        ham_floor: cython.float = _SMOOTHING / sqrt(spam * ham) / lean
+        lean: float = exp(LEAN * log((ham + 1) / (spam + 1)))
+        spam, ham = max(spam, 1), max(ham, 1)
+        spam_floor: cython.float = smoothing / sqrt(spam * ham) * lean
+        ham_floor: cython.float = smoothing / sqrt(spam * ham) / lean
         per_spam: cython.float = 1 / spam
         per_ham: cython.float = 1 / ham
-
-        slot: cython.p_int = cython.cast(cython.p_int, cython.address(self._slots[0]))
+        least: cython.float = LEAST_STRENGTH
         bayes: cython.p_float = self._bayes
         strengths: cython.p_float = self._strengths
-        says: cython.p_float = self._says
-        heard = cython.declare(cython.float[2048])
-        header_says = cython.declare(cython.float[2048])
-        corrections = cython.declare(cython.float[2048])
-        count: cython.Py_ssize_t = self._count
+        pulls: cython.p_float = self._pulls
         i: cython.Py_ssize_t
-        # Without sums or branches, these loops take several tokens at a time.
-        for i in range(count):
+        # Without sums or branches, such loops take several tokens at a time.
+        for i in range(start, end):
             in_spam: cython.int = max(row[i].spam - own_spam, 0)
             in_ham: cython.int = max(row[i].ham - own_ham, 0)
-            corrections[i] = row[i].correction
+            pulls[i] = row[i].pull - own_pull
             bayes[i] = _rough_log(
                 (in_spam * per_spam + spam_floor) / (in_ham * per_ham + ham_floor)
             )
+        for i in range(start, end):
+            strengths[i] = least + fabsf(bayes[i])
+
+    @cython.cfunc
+    def _vote(self, slot: cython.p_int, fewer: float) -> cython.void:
+        header_says = cython.declare(cython.float[2112])
+        body_says = cython.declare(cython.float[2112])
+        strengths: cython.p_float = self._strengths
+        count: cython.Py_ssize_t = self._tokens
+        word_say: cython.float = WORD_SAY
+        # A bare 1 would be a double, and halve the tokens that the loop takes at a time.
+        one: cython.float = 1
+        i: cython.Py_ssize_t
         for i in range(count):
-            in_header: cython.float = slot[i] < _FIRST_WORD
-            is_fragment: cython.float = slot[i] >= _FIRST_FRAGMENT
-            is_word: cython.float = _ONE - in_header - is_fragment
-            heard[i] = _LEAST_STRENGTH + fabsf(bayes[i])
-            says[i] = (in_header + is_word * _WORD_SAY + is_fragment) * (
-                _LEAST_SAY + fabsf(bayes[i])
-            )
-            header_says[i] = in_header * says[i]
-            strengths[i] = heard[i] * (
-                in_header * _HEADER_STRENGTH + is_word + is_fragment * _FRAGMENT_STRENGTH
-            )
-
+            in_header: cython.float = slot[i] & _ROW_MASK < _FIRST_WORD
+            is_fragment: cython.float = slot[i] & _ROW_MASK >= _FIRST_FRAGMENT
+            header_says[i] = in_header * strengths[i]
+            body_says[i] = ((one - in_header - is_fragment) * word_say + is_fragment) * strengths[i]
+        header: float = _dot(header_says, strengths, count)
+        body: float = _dot(body_says, strengths, count)
+        # A few lessons say little, and a longer text says somewhat more.
+        reach: float = REACH * fewer / (fewer + REACH_LESSONS)
+        length: float = exp(LENGTH_POWER * log((header + body + SHORT) / USUAL))
         # The header has a share of its own, which no length of text can drown.
-        header: float = _dot(header_says, heard, count)
-        body: float = _dot(says, heard, count) - header
-        header_votes: float = _dot(header_says, bayes, count)
-        body_votes: float = _dot(says, bayes, count) - header_votes
-        header_share: float = _HEADER_SHARE * header / (header + 30)
-        # A longer message says somewhat more, and a few lessons say little.
-        reach: float = _UNANIMOUS_VOTE * fewer / (fewer + 2.5)
-        length: float = exp(0.12 * log((header + body + 30) / 4500))
-        self._body_scale = reach * length * (1 - header_share) / (body + 30)
-        self._header_scale = reach * _HEADER_SHARE / (header + 30)
-        self._scale = 0.5 * exp(-0.4 * log(_dot(strengths, strengths, count) + 100))
-        self.vote = header_votes * self._header_scale + body_votes * self._body_scale
-        self.log_odds = self.vote + _dot(strengths, corrections, count) * self._scale
+        self._header_scale = reach * HEADER_SHARE / (header + SHORT)
+        self._body_scale = (reach - self._header_scale * header) * length / (body + SHORT)
+        self.vote = self._header_scale * _dot(header_says, self._bayes, count)
+        self.vote += self._body_scale * _dot(body_says, self._bayes, count)
 
-    def shares(self, rows: Rows) -> list[float]:
-        """What each token adds to `log_odds`."""
-        row: cython.pointer[_Row] = _rows_of(rows)
+    @cython.cfunc
+    def _correct(self) -> cython.void:
+        squares = cython.declare(cython.float[2112])
+        strengths: cython.p_float = self._strengths
+        count: cython.Py_ssize_t = self._tokens
+        i: cython.Py_ssize_t
+        for i in range(count):
+            squares[i] = strengths[i] * strengths[i]
+        size: float = _dot(strengths, strengths, count)
+        self.scale = 1 / sqrt(size + 3 * SHORT)
+        self.content = self.vote + self.scale * PULL_UNIT * _dot(squares, self._pulls, count)
+        trait_size: float = 0
+        trait_pull: float = 0
+        for i in range(count, self._count):
+            trait_size += strengths[i]
+            trait_pull += strengths[i] * self._pulls[i]
+        self.traits = self.scale * TRAIT_GAIN * PULL_UNIT * trait_pull
+        self.pull_effect = self.scale * (size + TRAIT_GAIN * trait_size)
+
+    @cython.cfunc
+    def _recall(self, slot: cython.p_int, row: cython.pointer[_Row]) -> cython.void:
+        rarities = cython.declare(cython.float[2112])
+        memories = cython.declare(cython.float[2112])
+        in_body = cython.declare(cython.float[2112])
+        count: cython.Py_ssize_t = self._tokens
+        i: cython.Py_ssize_t
+        for i in range(count):
+            rarities[i] = _rarity(row + i)
+            memories[i] = _memory(row + i)
+        for i in range(count):
+            in_body[i] = slot[i] & _ROW_MASK >= _FIRST_WORD
+            rarities[i] *= in_body[i]
+        share: float = 1 / (_dot(in_body, in_body, count) + SHORT)
+        self._memory_scale = share * MEMORY_UNIT
+        self.content += self._memory_scale * _dot(rarities, memories, count)
+        self.memory_effect = share * _dot(rarities, in_body, count)
+
+    def shares(self) -> list[float]:
+        """What each token adds to `content`, and then each trait to `traits`."""
+        slot: cython.p_int = _slots_in(self._slots)
+        row: cython.pointer[_Row] = _rows_in(self._rows)
+        shares = []
+        i: cython.Py_ssize_t
+        for i in range(self._count):
+            strength: float = self._strengths[i]
+            pull: float = self.scale * PULL_UNIT * strength * self._pulls[i]
+            if i >= self._tokens:
+                shares.append(TRAIT_GAIN * pull)
+            elif slot[i] & _ROW_MASK < _FIRST_WORD:
+                shares.append(strength * (pull + self._header_scale * self._bayes[i]))
+            else:
+                say: float = WORD_SAY if slot[i] & _ROW_MASK < _FIRST_FRAGMENT else 1
+                memory: float = self._memory_scale * _rarity(row + i) * _memory(row + i)
+                shares.append(strength * (pull + say * self._body_scale * self._bayes[i]) + memory)
+        return shares
+
+    def bayes_weights(self) -> list[float]:
+        return [self._bayes[i] for i in range(self._count)]
+
+    def lessons(self) -> list[tuple[int, int] | None]:
+        """The spam and ham lessons with each token; None where its row counts another as well."""
+        slot: cython.p_uint = cython.cast(cython.p_uint, _slots_in(self._slots))
+        row: cython.pointer[_Row] = _rows_in(self._rows)
         return [
-            self._says[i]
-            * self._bayes[i]
-            * (self._header_scale if self._slots[i] < _FIRST_WORD else self._body_scale)
-            + self._strengths[i] * row[i].correction * self._scale
+            (row[i].spam, row[i].ham)
+            if row[i].memory & _SHARED == slot[i] >> _ROW_BITS or not row[i].spam + row[i].ham
+            else None
             for i in range(self._count)
         ]
 
-    def descend(self, table: Rows, error: float) -> None:
-        """One step of AdaGrad: a token that has often been corrected moves less."""
-        rows: cython.pointer[_Row] = _rows_of(table)
-        i: cython.Py_ssize_t
-        for i in range(self._count):
-            row: cython.pointer[_Row] = rows + self._slots[i]
-            gradient: cython.float = error * self._scale * self._strengths[i]
-            row.squared_gradients += gradient * gradient
-            row.correction += _STEP * gradient / sqrtf(1 + _SETTLING * row.squared_gradients)
 
-    def memorise(self, table: Rows, change: float) -> None:
-        """Moves the log-odds by `change` through the rarest tokens, which copies of the message
-        share and other mail does not. Those of the header differ from copy to copy."""
-        rows: cython.pointer[_Row] = _rows_of(table)
-        moves = cython.declare(cython.float[2048])
-        effect: float = 1e-9
-        i: cython.Py_ssize_t
-        for i in range(self._count):
-            row: cython.pointer[_Row] = rows + self._slots[i]
-            lessons: float = max(row.spam + row.ham, 1)
-            weight: float = 0.1 if self._slots[i] < _FIRST_WORD else 1
-            moves[i] = weight * self._scale * self._strengths[i] / lessons
-            effect += moves[i] * self._scale * self._strengths[i]
-        step: float = max(-_MOST_MEMORISING, min(_MOST_MEMORISING, change / effect))
-        for i in range(self._count):
-            rows[self._slots[i]].correction += step * moves[i]
-
-
-def count(table: Rows, slots: Slots, spam: bool) -> None:
-    rows: cython.pointer[_Row] = _rows_of(table)
-    wanted = cython.declare(cython.const[cython.uint][::1], slots)
-    is_spam: cython.uint = spam
+def count(table: Table, slots: Slots, spam: bool, step: cython.int) -> None:
+    """Counts a lesson, or with a step of -1 takes it out."""
+    rows: cython.pointer[_Row] = _all_rows(table)
+    slot: cython.p_uint = cython.cast(cython.p_uint, _slots_in(slots))
+    spam_step: cython.int = step if spam else 0
     i: cython.Py_ssize_t
-    for i in range(wanted.shape[0]):
-        rows[wanted[i]].spam += is_spam
-        rows[wanted[i]].ham += 1 - is_spam
+    for i in range(len(slots)):
+        row: cython.pointer[_Row] = rows + (slot[i] & _ROW_MASK)
+        if not row.spam + row.ham:
+            row.memory = slot[i] >> _ROW_BITS
+        elif row.memory & _SHARED != slot[i] >> _ROW_BITS:
+            row.memory |= _SHARED
+        row.spam = max(row.spam + spam_step, 0)
+        row.ham = max(row.ham + step - spam_step, 0)
+        if not row.spam + row.ham:
+            row.pull = row.memory = 0
+    table.touch(slots)
 
 
-def uncount(table: Rows, slots: Slots, spam: bool) -> None:
-    """Also takes from each token's correction the share that one lesson has in it."""
-    rows: cython.pointer[_Row] = _rows_of(table)
-    slot: cython.uint
-    for slot in slots:
-        row: cython.pointer[_Row] = rows + slot
-        if row.spam if spam else row.ham:
-            kept: float = 1 - 1.0 / (row.spam + row.ham)
-            row.correction = row.correction * kept if kept else 0
-            row.squared_gradients *= kept
-            row.spam -= spam
-            row.ham -= not spam
+def add(table: Table, slots: Slots, pull: cython.int, memory: cython.int) -> None:
+    """Adds to what a lesson has put into each of its rows, in PULL_UNIT and MEMORY_UNIT."""
+    rows: cython.pointer[_Row] = _all_rows(table)
+    slot: cython.p_int = _slots_in(slots)
+    i: cython.Py_ssize_t
+    for i in range(len(slots)):
+        row: cython.pointer[_Row] = rows + (slot[i] & _ROW_MASK)
+        # Only the memory of a common token can overflow, and that has next to no weight.
+        row.pull = cython.cast(cython.uint, row.pull) + pull
+        row.memory += cython.cast(cython.uint, memory) << _CHECK_BITS
+    table.touch(slots)
 
 
 @cython.cfunc
-def _rows_of(rows: Rows) -> cython.pointer[_Row]:
+@cython.inline
+@cython.exceptval(check=False)
+def _rarity(row: cython.pointer[_Row]) -> cython.float:
+    lessons: cython.float = max(row.spam + row.ham, 1)
+    one: cython.float = 1
+    return one / (lessons * lessons)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _memory(row: cython.pointer[_Row]) -> cython.float:
+    return cython.cast(cython.int, row.memory) >> _CHECK_BITS
+
+
+@cython.cfunc
+def _all_rows(table: Table) -> cython.pointer[_Row]:
+    if table.size != TABLE_ROWS:
+        raise ValueError(f"the token table has {table.size} rows, not {TABLE_ROWS}")
+    return _rows_in(table.rows)
+
+
+@cython.cfunc
+def _rows_in(rows: Rows) -> cython.pointer[_Row]:
+    """Good for as long as the caller keeps `rows`."""
     words = cython.declare(cython.const[cython.uint][:, ::1], rows)
+    if words.shape[1] != ROW_WORDS:
+        raise ValueError(f"a row has {words.shape[1]} words, not {ROW_WORDS}")
     return cython.cast(cython.pointer[_Row], cython.address(words[0, 0]))
+
+
+@cython.cfunc
+def _slots_in(slots: Slots) -> cython.p_int:
+    words = cython.declare(cython.const[cython.uint][::1], slots)
+    return cython.cast(cython.p_int, cython.address(words[0]))
