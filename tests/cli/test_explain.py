@@ -13,7 +13,7 @@ def test_the_parts_are_readable_and_add_up(start, model):
     raw = letter("spam", 1000, "The agenda for the meeting.")
     reply = json.loads(daemon.run("explain", "--json", "--top", 100, input=raw).stdout)
     reasons = {reason["text"]: reason for reason in reply["spam"] + reply["ham"]}
-    listed = sum(reason["db"] for reason in reasons.values())
+    listed = sum(reason["db"] for reason in reply["spam"] + reply["ham"])
     assert reply["prior_db"] + listed + reply["remainder_db"] == pytest.approx(daemon.score(raw))
     assert reasons["agenda"]["db"] < 0 < reply["spam"][0]["db"]
     with_it = sum(b"agenda" in raw for _, raw in taught)

@@ -64,7 +64,7 @@ def test_spam_lessons_alone_flag_nothing():
 )
 def test_verdicts_and_bookkeeping_are_not_evidence(header):
     raw = letter("spam", 0)
-    assert features(f"{header}\n".encode() + raw).tolist() == features(raw).tolist()
+    assert features(f"{header}\n".encode() + raw).slots.tolist() == features(raw).slots.tolist()
 
 
 def test_no_flood_can_crowd_out_a_header_that_it_reads():

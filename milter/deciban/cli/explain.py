@@ -32,7 +32,9 @@ def run(arguments: Namespace) -> int:
     with Control(arguments.control) as control:
         reply = control.ask(line, raw)
 
-    def row(db: float, text: str, spam: object = "", ham: object = "") -> str:
+    def row(db: float, text: str, spam: object = None, ham: object = None, source: str = "") -> str:
+        spam, ham = ("", "") if spam is None else (spam, ham)
+        text = text if source in ("", "text", "headers") else f"{source}: {text}"
         return f"{db:+z8.2f}{spam:>8}{ham:>8}  {plain(text)}"
 
     lines = [

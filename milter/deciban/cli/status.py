@@ -29,6 +29,10 @@ def _lines(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
     uptime = timedelta(seconds=round(status["uptime_seconds"]))
     yield "daemon", f"up {uptime}, {status['workers']} workers on {status['milter']}"
     yield "lessons", lesson_counts(status["lessons"])
+    wanted = status["lessons_wanted"]
+    for label, count in status["lessons"].items():
+        if count < wanted:
+            yield "training", f"{count} of about {wanted} {label} lessons"
     yield "model", f"{status['model']}, rebuild {status['rebuild']}"
     yield "prior", f"{status['prior_db']:z.1f} dB ({status['prior']})"
     limits = ((name, status[f"{name}_db"]) for name in ("unsure", "spam", "quarantine", "reject"))

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from deciban.core.events import Label
+from deciban.core.model.interface import LESSONS_WANTED
 from deciban.history.history import History
 from deciban.monitoring import counters
 from deciban.monitoring.warnings import traffic_warnings
@@ -31,6 +32,7 @@ class GroupStatus(Struct):
 
 class Status(Reply):
     lessons: dict[Label, int]
+    lessons_wanted: int
     damaged_lessons: int
     model: str
     model_ready: bool
@@ -74,6 +76,7 @@ def status_of(
 
     status = Status(
         lessons=trainer.lesson_counts(),
+        lessons_wanted=LESSONS_WANTED,
         damaged_lessons=len(trainer.progress.damaged),
         model=settings.model,
         model_ready=trainer.can_judge,

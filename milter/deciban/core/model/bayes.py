@@ -18,7 +18,6 @@ from deciban.core.model.interface import (
     BASELINE,
     NOT_KEPT,
     Example,
-    Progress,
     Reason,
     Saved,
     State,
@@ -131,9 +130,6 @@ class Bayes:
             else:
                 not_kept.append(weights[i])
         return [*reasons, Reason("text", NOT_KEPT, math.fsum(not_kept))] if not_kept else reasons
-
-    def progress(self, state: State) -> Progress:
-        return Progress(int(state.summary[0]), int(state.summary[1]))
 
     def learner(self, saved: Saved | None = None) -> "BayesLearner":
         tables, summary = saved or ({_TABLE: Table(_FIRST_SIZE)}, (0, 0, 0))

@@ -16,6 +16,9 @@ Summary = Sequence[float]
 """The few numbers beside the tables that scoring needs. Stored with every lesson."""
 
 
+LESSONS_WANTED = 100
+"""Of each class. docs/model.md shows how accuracy grows up to there, and beyond."""
+
 BASELINE = "baseline"
 """The source of the evidence that any message gets, whatever it contains."""
 NOT_KEPT = "(words that the history keeps as hashes only)"
@@ -57,16 +60,6 @@ class Reason(Struct, frozen=True):
     spam: int | None = None
     """Spam lessons that contain it. None if it is no single token, or shares its row."""
     ham: int | None = None
-
-
-class Progress(NamedTuple):
-    """How far training has come."""
-
-    spam: int
-    ham: int
-    spam_wanted: int = 100
-    """About where more lessons stop making much difference; docs/model.md has the curve."""
-    ham_wanted: int = 100
 
 
 class Learner(Protocol):
@@ -132,8 +125,6 @@ class Model(Protocol):
         self, delivery: Delivery, state: State, tokens: bytes | None = None
     ) -> list[Reason]:
         """The evidence by piece, in any order. The pieces add up to the two terms."""
-
-    def progress(self, state: State) -> Progress: ...
 
     def learner(self, saved: Saved | None = None) -> Learner:
         """An empty learner, or one that goes on. Raises ValueError if `saved` does not fit."""

@@ -1,7 +1,7 @@
 # cython: language_level=3
 """The facts that set a claim against the records of earlier lessons.
 
-A small site has no lessons of forgery, so these weights are set and not learned. Each warning
+A small site has no lessons of forgery, so these weights are set and not learned. A warning
 stays under the spam threshold even at the highest prior, 6 dB: lists and forwarders also deliver
 mail without proof. A warning and the credit of the real sender differ by 20 dB or more.
 """
@@ -17,15 +17,14 @@ from deciban.core.sender.likeness import (
     keys_of_known,
     keys_of_name,
     keys_of_parts,
+    keys_of_sibling,
 )
 
-GOOD_RECORD_DB = -11.0
+GOOD_RECORD_DB = -12.0
 BAD_RECORD_DB = 5.0
 OWN_DOMAIN_DB = -10.0
-UNPROVED_DB = 13.0
+WARNING_DB = 13.0
 DMARC_FAILURE_DB = 5.0
-LOOK_ALIKE_DB = 13.0
-BORROWED_DB = 10.0
 # A record of one lesson has two thirds of the full weight.
 RECORD_PRIOR_LESSONS = 0.5
 
@@ -77,8 +76,9 @@ def standing_of(claim: Claim, look_up: LookUp, without: bool | None = None) -> S
 def facts_of(claim: Claim, look_up: LookUp) -> list[Fact]:
     standing = standing_of(claim, look_up)
     facts = facts_of_standing(claim, standing)
-    if claim.keys and not standing.ham and claim.author.domain not in claim.own_domains:
-        facts += _imitations(claim, look_up)
+    stranger = claim.keys and not standing.ham and claim.author.domain not in claim.own_domains
+    if stranger and (imitation := _imitation(claim, look_up)):
+        facts.append(Fact(imitation, WARNING_DB))
     return facts
 
 
@@ -93,9 +93,9 @@ def facts_of_standing(claim: Claim, standing: Standing) -> list[Fact]:
         if own and not spam and not ham:
             facts.append(Fact("proved to be from the recipient's domain", OWN_DOMAIN_DB))
     elif own and (claim.network or failed):
-        facts.append(Fact("claims the recipient's domain, without proof", UNPROVED_DB))
+        facts.append(Fact("claims the recipient's domain, without proof", WARNING_DB))
     elif ham and (failed or (usually_vouched and claim.network)):
-        facts.append(Fact(f"claims to be {author.sender}, without the usual proof", UNPROVED_DB))
+        facts.append(Fact(f"claims to be {author.sender}, without the usual proof", WARNING_DB))
     elif failed:
         facts.append(Fact("fails DMARC", DMARC_FAILURE_DB))
     return facts
@@ -134,22 +134,21 @@ def _keys_of_own(domain: str) -> frozenset[int]:
     return frozenset(keys_of_known(domain))
 
 
-def _imitations(claim: Claim, look_up: LookUp) -> list[Fact]:
-    """For a sender with no ham: whether it passes itself off as one with ham, or as the site."""
-    author, facts = claim.author, []
+def _imitation(claim: Claim, look_up: LookUp) -> str:
+    """How a sender with no ham passes itself off as one with ham, or as the site; else ""."""
+    author = claim.author
     if not author.shared:
-        host = author.address.rpartition("@")[2]
-        if _is_known(keys_of_imitation(author.domain), claim, look_up):
-            facts.append(Fact(f"{author.domain} looks like a known domain", LOOK_ALIKE_DB))
-        elif _is_known(keys_of_parts(host, author.domain), claim, look_up):
-            facts.append(Fact(f"{host} borrows the name of a known domain", BORROWED_DB))
+        domain, host = author.domain, author.address.rpartition("@")[2]
+        if _is_known(keys_of_imitation(domain) + keys_of_parts(host, domain), claim, look_up):  # noqa: SIM102
+            if not _is_known(keys_of_sibling(domain), claim, look_up):
+                return f"{host} looks like a known domain"
     # A name that several senders use, such as "Support", belongs to none of them.
     if author.name_words and (
         look_up([_name_key(author)])[0][1] == 1
         or _is_known(keys_of_name(author.name_words), claim, look_up)
     ):
-        facts.append(Fact(f'"{author.name}" is the name of another, known sender', BORROWED_DB))
-    return facts
+        return f'"{author.name}" is the name of another, known sender'
+    return ""
 
 
 def _is_known(keys: list[int], claim: Claim, look_up: LookUp) -> bool:

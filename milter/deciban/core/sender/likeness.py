@@ -29,6 +29,7 @@ _LONGEST_TOP_LEVEL_DOMAIN = 3
 
 _WHOLE = cython.declare(cython.const[cython.int], 1)
 _NEAR = cython.declare(cython.const[cython.int], 2)
+_AS_SPELT = cython.declare(cython.const[cython.int], 3)
 
 
 def skeleton_words(text: str) -> list[str]:
@@ -48,8 +49,13 @@ def domain_skeleton(domain: str) -> str:
 
 
 def keys_of_known(domain: str) -> list[int]:
-    label = domain_skeleton(domain)
-    return _keys(label, _SHORTEST_MISSPELT)
+    return [*_keys(domain_skeleton(domain), _SHORTEST_MISSPELT), *keys_of_sibling(domain, True)]
+
+
+def keys_of_sibling(domain: str, known: bool = False) -> list[int]:
+    """Match `acme.com` for `acme.org`. Under these old suffixes, that is seldom an imitation."""
+    label, _, suffix = domain.partition(".")
+    return [_key(label, _AS_SPELT, -1)] if known or suffix in ("com", "net", "org") else []
 
 
 def keys_of_imitation(domain: str) -> list[int]:

@@ -9,17 +9,16 @@ from msgspec import Struct
 from deciban.core.model.corrected.arithmetic import log, logistic
 from deciban.core.model.interface import Summary
 
-MIX = 0.3
+MIX = 0.4
 MIX_LESSONS = 3.0
-FIRST_SLOPE = 1.18
-SLOPE_FIRMNESS = 40.0
-OFFSET_FIRMNESS = 3.0
+FIRST_SLOPE = 1.2
+SLOPE_FIRMNESS = 50.0
+OFFSET_FIRMNESS = 5.0
 MISLABELLED = 0.01
-GAIN = 1.34
-MISSED_GAIN = 0.33
+GAIN = 1.35
+MISSED_GAIN = 0.3
 SHIFT = -0.2
-MISSED_SHIFT = -0.19
-HAM_GAIN = 0.83
+HAM_GAIN = 0.8
 # Just short of the default spam threshold.
 FIRST_BOUND = 4.5
 BOUND_A_LESSON = 0.6
@@ -53,15 +52,14 @@ class Calibration(Struct):
         # is too timid about the rest.
         missed: float = self.corrected_spam / (self.spam + 1) - self.corrected_ham / (self.ham + 1)
         gain: float = GAIN * (1 + MISSED_GAIN * missed)
-        shift: float = SHIFT + MISSED_SHIFT * missed if self.spam or self.ham else 0.0
+        shift: float = SHIFT if self.spam or self.ham else 0.0
         return gain * self.slope, gain * (self.slope * self._mix() + self.offset) + shift
 
     def restraint(self, unbounded: float) -> float:
         """The evidence is the unbounded evidence times this."""
         # Spam imitates ham, and not the reverse, so a likeness to ham proves less.
         gain: float = 1 if unbounded > 0 else HAM_GAIN
-        share: float = gain * unbounded / self.bound(unbounded > 0)
-        return gain / sqrt(sqrt(1 + share * share * share * share))
+        return gain * shrinkage(gain * unbounded, self.bound(unbounded > 0))
 
     def bound(self, spam: bool) -> float:
         """Only ham lessons can show that a message is unlike ham, and the reverse. With many times
@@ -111,6 +109,12 @@ class Calibration(Struct):
     def _mix(self) -> float:
         """Takes off the tilt toward the class with more lessons."""
         return MIX * log((self.ham + MIX_LESSONS) / (self.spam + MIX_LESSONS))
+
+
+def shrinkage(value: float, bound: float) -> float:
+    """A factor that keeps the value under the bound, and is near 1 up to half of it."""
+    share: float = value / bound
+    return 1 / sqrt(sqrt(1 + share * share * share * share))
 
 
 def calibration_of(summary: Summary) -> Calibration:

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 
 from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT
-from deciban.core.model.corrected.calibration import Calibration, calibration_of
+from deciban.core.model.corrected.calibration import Calibration, calibration_of, shrinkage
 from deciban.core.model.corrected.features import Features
 from deciban.core.model.corrected.layout import TABLE_ROWS
 from deciban.core.model.corrected.weights import Weighing
@@ -44,6 +44,8 @@ def weigh(features: Features, state: State) -> tuple[Weighing, Calibration]:
 
 def evidence_of(features: Features, state: State) -> Evidence:
     weighing, calibration = weigh(features, state)
+    if not calibration.spam and not calibration.ham:
+        return Evidence(0.0, 0.0, [])
     facts = facts_of(features.claim, partial(look_up, state.tables[SENDERS]))
     return calibrated(weighing.content, weighing.traits, facts, calibration)
 
@@ -72,7 +74,7 @@ def _within(room_db: float, facts: list[Fact]) -> list[Fact]:
             warnings_db += fact.db
         else:
             room_db -= fact.db
-    if warnings_db <= room_db or not warnings_db:
+    if not warnings_db:
         return facts
-    share = max(room_db, 0.0) / warnings_db
+    share = shrinkage(warnings_db, room_db) if room_db > 0 else 0.0
     return [fact._replace(db=fact.db * share) if fact.db > 0 else fact for fact in facts]

@@ -23,10 +23,10 @@ from deciban.core.model.table import Table
 from deciban.core.sender.claim import record_key
 from deciban.core.sender.facts import Fact, facts_of_standing, record, standing_of
 
-COST = 55.0
+COST = 45.0
 REPLY_COST = 0.5
 DOUBTFUL_VOTE = 2.5
-DOUBT_SLOPE = 1.25
+DOUBT_SLOPE = 1.4
 LESSONS_TO_DOUBT = 3
 # Enough for the copies of a lesson to pass the default thresholds at the least favourable prior.
 TAUGHT = 8.0

@@ -4,13 +4,12 @@
 from functools import partial
 
 from deciban.core.delivery import Delivery
-from deciban.core.model.corrected.calibration import calibration_of
 from deciban.core.model.corrected.evidence import SENDERS, evidence_of
 from deciban.core.model.corrected.features import Features, features_of, pack, unpack
 from deciban.core.model.corrected.learner import REVIEWED, CorrectedLearner
 from deciban.core.model.corrected.reasons import reasons_of
 from deciban.core.model.corrected.tokens import HEADERS
-from deciban.core.model.interface import Progress, Reason, Saved, State
+from deciban.core.model.interface import Reason, Saved, State
 from deciban.core.model.records import look_up
 from deciban.core.model.table import Slots
 from deciban.core.sender import traits
@@ -44,10 +43,6 @@ class Corrected:
         self, delivery: Delivery, state: State, tokens: bytes | None = None
     ) -> list[Reason]:
         return reasons_of(delivery, state, tokens)
-
-    def progress(self, state: State) -> Progress:
-        calibration = calibration_of(state.summary)
-        return Progress(int(calibration.spam), int(calibration.ham))
 
     def learner(self, saved: Saved | None = None) -> CorrectedLearner:
         return CorrectedLearner(saved)

@@ -32,12 +32,12 @@ MEMORY_UNIT = 1.0 / 8
 
 SMOOTHING = 0.04
 TRAIT_SMOOTHING = 0.3
-LEAN = 0.33
+LEAN = 0.3
 LEAST_STRENGTH = 0.6
-WORD_SAY = 4.0
-HEADER_SHARE = 0.33
-REACH = 9.0
-REACH_LESSONS = 13.0
+WORD_SAY = 4.5
+HEADER_SHARE = 0.35
+REACH = 7.0
+REACH_LESSONS = 15.0
 LENGTH_POWER = 0.15
 TRAIT_GAIN = 55.0
 # About what one known word adds to a sum of squared strengths, and what a usual message does.
