@@ -1,12 +1,17 @@
 import grp
 import os
 import pwd
-from contextlib import contextmanager
+import resource
+from contextlib import ExitStack
 
 import pytest
 
+from deciban.client.control import Control
+from deciban.control.server import MOST_CLIENTS
 from deciban.control.syntax import SYNTAX
-from support.letters import letter
+from support.accounts import acting_as
+from support.daemon import wait_for
+from support.letters import lessons, letter
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="acting as others needs root: use sudo")
 
@@ -17,20 +22,6 @@ SPAM = letter("spam", 999)
 @pytest.fixture
 def daemon(start):
     return start(admin_group=str(ADMINS), trainer_group=str(TRAINERS), milter_group=str(MTA))
-
-
-@contextmanager
-def acting_as(uid, gid, *groups):
-    own = os.getgroups()
-    try:
-        os.setgroups(groups)
-        os.setegid(gid)
-        os.seteuid(uid)
-        yield
-    finally:
-        os.seteuid(0)
-        os.setegid(0)
-        os.setgroups(own)
 
 
 def as_trainer(daemon, *words, uid=62000, **options):
@@ -99,3 +90,59 @@ def test_a_users_lessons_are_capped_across_restarts(daemon):
     assert "cap of 3 lessons a day" in teach(4, "SALES")["error"]
     assert teach(4, "office")["ok"]
     assert daemon.learn("spam", letter("spam", 5), user="sales")["result"] == "learned"
+
+
+def test_an_account_cannot_beat_the_cap_by_inventing_users(daemon):
+    daemon.reload(user_lessons_per_day=3, account_lessons_per_day=5)
+
+    def teach(number, uid=62000):
+        raw = letter("spam", number)
+        return as_trainer(daemon, "LEARN", "spam", payload=raw, user=f"user{number}", uid=uid)
+
+    assert [teach(number)["ok"] for number in range(6)] == [True] * 5 + [False]
+    daemon.kill()
+    daemon.start()
+    assert "account_lessons_per_day" in teach(7)["error"]
+    assert teach(7, uid=62001)["ok"]
+
+
+def test_reversing_or_taking_back_ones_own_lesson_is_never_capped(daemon):
+    daemon.reload(user_lessons_per_day=1, account_lessons_per_day=1)
+    for label in ["spam", "ham"] * 10:
+        assert as_trainer(daemon, "LEARN", label, payload=SPAM, user="sales")["ok"]
+    assert len(daemon.must("LESSONS")["lessons"]) == 8
+    assert as_trainer(daemon, "FORGET", payload=SPAM, user="sales")["result"] == "forgotten"
+
+
+def test_a_user_named_like_the_account_forgets_no_other_users_lessons(daemon):
+    as_trainer(daemon, "LEARN", "spam", payload=SPAM, user="sales")
+    assert as_trainer(daemon, "FORGET", payload=SPAM, user="62000")["code"] == "denied"
+    assert daemon.status()["lessons"]["spam"] == 1
+
+
+def test_a_flood_of_lessons_pushes_out_only_itself_and_can_be_undone(daemon):
+    daemon.learn_all(lessons(20))
+    daemon.reload(max_lessons=200)
+    with acting_as(62000, 62000, TRAINERS):
+        daemon.learn_all(lessons(200, start=1000), user="flood")
+    wait_for(lambda: sum(daemon.status()["lessons"].values()) <= 200)
+    daemon.must("ROLLBACK", by="flood")
+    assert daemon.status()["lessons"] == {"spam": 20, "ham": 20}
+
+
+def test_idle_clients_of_one_account_lock_out_no_other(daemon):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    with ExitStack() as clients:
+        with acting_as(62000, 62000, TRAINERS):
+            for _ in range(MOST_CLIENTS):
+                clients.enter_context(Control(daemon.control))
+            assert "connected already" in daemon.ask("HELP")["error"]
+        assert daemon.status()
+        assert as_trainer(daemon, "HELP", uid=62001)["ok"]
+
+
+def test_an_account_without_rights_cannot_flood_the_log(daemon):
+    with acting_as(62000, 62000):
+        for _ in range(200):
+            assert daemon.ask("HELP")["code"] == "denied"
+    assert 0 < daemon.log().count("may not use") <= 10

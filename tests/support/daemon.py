@@ -15,6 +15,7 @@ import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
+from textwrap import dedent
 
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
@@ -25,6 +26,15 @@ from deciban.client.mta import present_message
 from deciban.errors import UnreachableError
 
 DECIBAN = str(Path(sys.executable).with_name("deciban"))
+
+
+def patched(code):
+    """The `command` of a daemon that runs this Python first, to bring about a failure."""
+    return (
+        sys.executable,
+        "-c",
+        f"{dedent(code)}\nfrom deciban.cli.main import main\nexit(main())",
+    )
 
 
 def free_port():

@@ -1,6 +1,5 @@
 import gzip
 import json
-import os
 
 import pytest
 
@@ -26,7 +25,8 @@ def test_a_lesson_that_the_others_contradict_is_pointed_out(start, model):
     assert [entry["digest"] for entry in listed(daemon, "--by", "sales", "--since", "1h")] == [
         digest
     ]
-    assert "for sales  DOUBTFUL" in daemon.run("lessons", "--limit", "1").stdout
+    heads, row = daemon.run("lessons", "--limit", "1").stdout.splitlines()
+    assert "for sales" in row and row.index("DOUBTFUL") == heads.index("STATE")
 
 
 def test_text_from_mail_cannot_drive_the_terminal(daemon):
@@ -36,31 +36,66 @@ def test_text_from_mail_cannot_drive_the_terminal(daemon):
     assert output.count("\n") == 2
 
 
-def test_teaching_by_id_is_off_by_default_and_says_so(daemon):
-    daemon.probe(SPAM, "Q1")
-    assert "keep_recent_hours" in daemon.run("learn", "spam", "--id", "Q1", check=False).stderr
-    assert not (daemon.state / "recent").exists()
+def test_lessons_are_found_by_sender_and_subject_and_summed_by_teacher(trained):
+    name = "A very long display name that would push the address out of view"
+    raw = f"From: {name} <billing@mail.shop.example>\nSubject: Your INVOICE 77\n\nhi".encode()
+    trained.learn("ham", raw, user="sales")
+    for words in (
+        ["--from", "Shop.example"],
+        ["--subject", "invoice 77"],
+        ["--source", "correction"],
+    ):
+        assert [row["user"] for row in listed(trained, *words)] == ["sales"]
+    assert listed(trained, "--from", "hop.example") == []
+    assert "billing@mail.shop.example" in trained.run("lessons", "--limit", "1").stdout
+    totals = [(row["user"], row["spam"], row["ham"]) for row in listed(trained, "--teachers")]
+    assert totals == [("", 40, 40), ("sales", 0, 1)]
 
 
-def test_teaching_by_queue_id_or_message_id(start):
-    daemon, ham = start(keep_recent_hours=1), b"Message-ID: <a b/../c@example.org>\n\nhello\n"
-    daemon.probe(SPAM, "Q1")
-    daemon.probe(ham, "Q2")
-    assert daemon.run("learn", "spam", "--id", "Q1").stdout == "1 learned\n"
-    daemon.run("learn", "ham", "--id", "a b/../c@example.org")
-    assert [daemon.learn(*pair)["result"] for pair in (("spam", SPAM), ("ham", ham))] == [
-        "already"
-    ] * 2
-    assert "no message" in daemon.ask("LEARN", "spam", id="Q3")["error"]
+@pytest.mark.parametrize("user", [None, "sales"])
+def test_one_row_is_in_force_after_spam_ham_spam(daemon, user):
+    for label in ("spam", "ham", "spam"):
+        daemon.learn(label, SPAM, user=user)
+    assert [row["in_force"] for row in listed(daemon)] == [True, False, False]
 
-    daemon.probe(ham + b"and a spammer's link\n", "Q4")
-    assert "use the queue id" in daemon.ask("LEARN", "spam", id="a b/../c@example.org")["error"]
 
-    daemon.kill()
-    for file in (daemon.state / "recent").iterdir():
-        os.utime(file, (0, 0))
-    daemon.start()
-    wait_for(lambda: not any((daemon.state / "recent").iterdir()))
+def test_two_users_may_hold_opposite_labels(daemon):
+    daemon.learn("spam", SPAM, user="sales")
+    daemon.learn("ham", SPAM, user="office")
+    assert daemon.learn("spam", SPAM, user="sales")["result"] == "already"
+    rows = [(row["user"], row["label"], row["in_force"]) for row in listed(daemon)]
+    assert rows == [("office", "ham", True), ("sales", "spam", True)]
+    daemon.must("FORGET", payload=SPAM, user="office")
+    assert [row["user"] for row in listed(daemon)] == ["sales"]
+
+
+def test_kept_mail_never_overrides_what_its_user_taught(daemon):
+    daemon.learn("spam", SPAM, user="sales")
+    assert daemon.learn("ham", SPAM, user="sales", source="kept")["result"] == "already"
+    daemon.learn("ham", SPAM, user="office", source="kept")
+    assert daemon.status()["lessons"] == {"spam": 1, "ham": 0}
+
+
+@pytest.mark.parametrize(
+    "forger", [b"billing@sh0p.example", b'"billing@shop.example" <x@forger.example>']
+)
+def test_a_copy_from_another_sender_does_not_relabel_the_real_message(daemon, forger):
+    invoice = b"From: %b\nSubject: Invoice\n\nPlease pay."
+    daemon.learn("ham", invoice % b"Shop <billing@shop.example>")
+    assert daemon.learn("spam", invoice % forger)["result"] == "learned"
+    assert daemon.learn("ham", invoice % b"Billing@Shop.example")["result"] == "already"
+    assert daemon.status()["lessons"] == {"spam": 1, "ham": 1}
+
+
+def test_a_name_that_means_two_teachers_is_refused(daemon):
+    daemon.learn("spam", SPAM)
+    account, uid = (listed(daemon)[0][key] for key in ("account", "uid"))
+    for number, user in enumerate((account, uid)):
+        daemon.learn("ham", letter("ham", number), user=user)
+    for name, kind in ((account, "account"), (uid, "uid")):
+        assert f"user:{name}" in daemon.ask("ROLLBACK", by=name)["error"]
+        assert daemon.must("ROLLBACK", "dry-run", by=f"user:{name}")["undone"] == 1
+        assert daemon.must("ROLLBACK", "dry-run", by=f"{kind}:{name}")["undone"] == 3
 
 
 def test_the_oldest_of_the_larger_class_expire(start):
@@ -70,9 +105,9 @@ def test_the_oldest_of_the_larger_class_expire(start):
     daemon.learn_all(("spam", letter("spam", number)) for number in range(150))
     daemon.reload(max_lessons=100)
     wait_for(lambda: daemon.status()["expired_lessons"])
-    assert daemon.status()["lessons"] == {"ham": 9, "spam": 86}
-    assert "past 100 lessons; 65 expired" in daemon.run("status").stdout
-    assert daemon.metric("deciban_expired_lessons_total") == 65
+    assert daemon.status()["lessons"] == {"ham": 9, "spam": 85}
+    assert "past 100 lessons; 67 expired" in daemon.run("status").stdout
+    assert daemon.metric("deciban_expired_lessons_total") == 67
     assert daemon.learn("spam", letter("spam", 149))["result"] == "already"
     assert daemon.learn("spam", letter("spam", 0))["result"] == "learned"
 

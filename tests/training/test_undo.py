@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from deciban.core.delivery import Envelope
 from deciban.core.message.intake import take
-from deciban.store.copies import pack
+from deciban.store.copies import Copy, pack
 from support.daemon import wait_for
 from support.letters import UNSEEN, lessons, letter
 
@@ -19,7 +20,9 @@ def rebuilt_scores(daemon):
 
 
 def in_file(daemon, raw):
-    return pack(take(raw).message()) in (daemon.state / "data.mdb").read_bytes()
+    return (
+        pack(Copy.of(take(raw).message(), Envelope())) in (daemon.state / "data.mdb").read_bytes()
+    )
 
 
 def test_a_rebuild_depends_only_on_the_surviving_lessons(start, trained):
@@ -64,13 +67,14 @@ def test_lessons_during_a_rebuild_are_kept(start):
 
 def test_forgotten_text_leaves_commands_backups_and_the_file(trained):
     trained.reload(keep_recent_hours=1)
-    trained.probe(SECRET, "Q1")
     digest = trained.learn("ham", SECRET)["digest"]
+    trained.probe(SECRET, "Q1")
+    assert "tangerine" in trained.run("explain", "--id", "Q1", "--top", 999).stdout
     trained.learn_all(lessons(5, start=100))
     assert in_file(trained, SECRET)
     trained.run("forget", "--digest", digest)
     assert digest not in trained.run("lessons").stdout
-    assert not trained.ask("EXPLAIN", id="Q1")["ok"]
+    assert "tangerine" not in trained.run("explain", "--id", "Q1", "--top", 999).stdout
     with gzip.open(trained.must("BACKUP")["backup"]) as backup:
         assert b"tangerine" not in backup.read()
     trained.reload(compact_hours=0.0001)
@@ -147,7 +151,7 @@ def test_a_damaged_backup_changes_nothing(trained):
         (gzip.compress(b"".join(lines[:-1])), "damaged"),
         (gzip.compress(b"".join(lines[:1] + lines[2:])), "damaged"),
         (SECRET, "not a deciban backup"),
-        (gzip.compress(b"".join(lines).replace(b'"version":1', b'"version":2')), "newer"),
+        (gzip.compress(b"".join(lines).replace(b'"version":2', b'"version":3')), "newer"),
     ]:
         file.write_bytes(bad)
         result = trained.run("restore", file, check=False)

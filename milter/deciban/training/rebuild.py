@@ -5,6 +5,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from deciban.core.classifier import Classifier
@@ -71,7 +72,9 @@ class Rebuilder:
 
     async def rebuild_if_due(self) -> None:
         if self._trainer.staleness.is_due and not self._lock.locked():
-            await self.rebuild()
+            # A failure has been logged, and has set the time of the next attempt.
+            with suppress(DecibanError):
+                await self.rebuild()
 
     async def rebuild(self) -> None:
         """Returns once a rebuild that began after this call is in force."""

@@ -75,7 +75,7 @@ class Teachers:
                     self._renew(earlier, shared)
                     return unchanged
 
-        reversal = own is not None and own.teacher == teacher and own.spam != spam
+        reversal = own is not None and own.teacher.name == teacher.name and own.spam != spam
         if not admin and not reversal:
             self._caps.check(teacher)
         earlier_db = (delivered or before).site_db if delivered or trainer.can_judge else None
