@@ -90,7 +90,7 @@ def _report(value: str) -> _Report:
         methods.add(method)
     server = _SERVER.match(first)
     results = Authentication(tuple(dict.fromkeys(dkim)), spf, dmarc)
-    return _Report(server[1].rstrip(".") if server else "", frozenset(methods), results)
+    return _Report(server[1] if server else "", frozenset(methods), results)
 
 
 def _domain(identity: str) -> str:
