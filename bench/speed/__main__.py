@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from report import machine, table
-from speed import bulk, growth, lesson, limits, milter, postfix, soak, workers
+from speed import bulk, growth, lesson, limits, milter, postfix, soak, spamd, workers
 from speed.bench import Bench
 
 # In this order: `lesson` teaches the mail that the sections before it score as unseen.
@@ -18,6 +18,7 @@ SECTIONS = {
     "milter": milter,
     "workers": workers,
     "postfix": postfix,
+    "spamd": spamd,
     "bulk": bulk,
     "limits": limits,
     "lesson": lesson,

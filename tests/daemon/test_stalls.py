@@ -133,7 +133,7 @@ def test_a_client_whose_name_is_not_utf8_cannot_flood_the_log(daemon):
         with Mta(daemon.address) as mta:
             client = (b"C", b"\xff\0" + b"4\0\x19" + b"192.0.2.1\0")
             assert mta.present([client, (b"H", b"\xff\0"), *message_steps(SPAM)]).added
-    assert len([line for line in daemon.log().splitlines() if "verdict=" not in line]) <= 21
+    assert daemon.log().count("UnicodeDecodeError") <= 20 and "Traceback" not in daemon.log()
 
 
 def test_the_milter_listens_on_ipv6(start):

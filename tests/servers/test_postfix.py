@@ -145,7 +145,8 @@ def test_quarantine_holds_spam_but_not_for_postmaster(service, postfix):
     assert score(postfix.pass_through(letter("spam", 3), to=["postmaster@example.org"])) >= SPAM_DB
 
     service.sandbox.shell(f"postsuper -H {queue_id}; postqueue -f")
-    assert values(postfix.collect(1)[0], "X-Spam-Flag") == ["YES"]
+    (released,) = postfix.collect(1)
+    assert score(released) >= SPAM_DB and values(released, "X-Spam-Flag") == []
 
 
 def test_reject_refuses_spam_but_not_for_postmaster_or_abuse(service, postfix):

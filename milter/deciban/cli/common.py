@@ -8,13 +8,17 @@ from argparse import ArgumentParser, Namespace
 from deciban.addresses import DEFAULT_CONTROL
 
 
-def add_client_options(parser: ArgumentParser) -> None:
+def add_control_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--control",
         metavar="PATH",
         default=os.environ.get("DECIBAN_CONTROL") or DEFAULT_CONTROL,
         help=f"the daemon's control socket (default: $DECIBAN_CONTROL, else {DEFAULT_CONTROL})",
     )
+
+
+def add_client_options(parser: ArgumentParser) -> None:
+    add_control_option(parser)
     parser.add_argument("--json", action="store_true", help="print JSON, one object a line")
 
 

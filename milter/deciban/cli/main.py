@@ -19,6 +19,7 @@ COMMANDS = {
     "score": "score messages",
     "explain": "show the evidence behind a score",
     "history": "find mail that was scored, and see where it went",
+    "filter": "copy a message with the headers added, for procmail and the like",
     "probe": "send a message through the milter socket",
     "lessons": "list who taught what and when",
     "rollback": "undo the lessons of a period or a user",

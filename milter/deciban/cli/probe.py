@@ -37,6 +37,8 @@ def run(arguments: Namespace) -> int:
         answer = present_message(address, _HEALTH_MESSAGE, HEALTH_QUEUE_ID)
     else:
         answer = present_message(address, one_message(arguments.path))
+    if answer.action == "tempfail":
+        raise DecibanError(f"the milter defers mail: {plain(answer.reply)}")
     if not answer.added:
         raise DecibanError("the milter gave no score; its log says why")
     lines = [plain(f"{name}: {value}") for name, value in answer.added]

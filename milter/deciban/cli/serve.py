@@ -13,6 +13,7 @@ from pathlib import Path
 _FLAGS = {
     "state-dir": ("DIR", "where the database is kept"),
     "milter": ("ADDRESS", "unix:PATH or inet:HOST:PORT, where the MTA connects"),
+    "spamd": ("ADDRESS", "unix:PATH, inet:HOST:PORT or off, where spamc and Exim connect"),
     "control": ("PATH", "the control socket"),
     "metrics": ("HOST:PORT", "where Prometheus scrapes, or off"),
     "workers": ("N", "scoring processes"),

@@ -3,13 +3,14 @@
 import grp
 import os
 import pwd
+import re
 import socket
 import struct
 from array import array
 from contextlib import suppress
 from typing import NamedTuple
 
-from deciban.errors import DeniedError
+from deciban.errors import DeniedError, UsageError
 from deciban.settings import Settings
 
 _SO_PEERGROUPS = 59
@@ -21,6 +22,26 @@ class Peer(NamedTuple):
     uid: int
     account: str
     admin: bool
+
+    def as_option(self) -> str:
+        return f"{self.uid}:{'admin' if self.admin else 'trainer'}"
+
+
+def on_behalf_of(sender: Peer, option: str) -> Peer:
+    """A worker passes on a lesson from spamd with the `as_option` of the one who called it."""
+    if sender.uid != os.geteuid():
+        raise DeniedError("peer= is for the daemon's own workers")
+    if not (named := re.fullmatch(r"([0-9]{1,10}):(admin|trainer)", option)):
+        raise UsageError("write peer=UID:admin or peer=UID:trainer")
+    uid = int(named[1])
+    return Peer(uid, _account(uid), named[2] == "admin")
+
+
+def _account(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)
 
 
 def identify(connection: socket.socket, settings: Settings) -> Peer:
@@ -35,9 +56,7 @@ def identify(connection: socket.socket, settings: Settings) -> Peer:
 
 
 def peer_of(uid: int, groups: set[int], settings: Settings) -> Peer:
-    account = str(uid)
-    with suppress(KeyError):
-        account = pwd.getpwuid(uid).pw_name
+    account = _account(uid)
     if uid in (0, os.geteuid()):
         return Peer(uid, account, admin=True)
     for name, admin in ((settings.admin_group, True), (settings.trainer_group, False)):

@@ -21,18 +21,19 @@ class Syntax(NamedTuple):
 SYNTAX = {
     "LEARN": Syntax(
         "LEARN spam|ham N|id=ID [user=NAME] [source=import|correction|kept]",
-        ("id", "user", "source"),
+        ("id", "user", "source", "peer"),
         (["spam"], ["ham"]),
         LARGEST_MESSAGE,
         for_trainers=True,
     ),
     "FORGET": Syntax(
         "FORGET N|id=ID|digest=HEX [user=NAME]",
-        ("id", "digest", "user"),
+        ("id", "digest", "user", "peer"),
         payload=LARGEST_MESSAGE,
         for_trainers=True,
     ),
     "SCORE": Syntax("SCORE N [to=ADDRESS]", ("to",), payload=LARGEST_MESSAGE, for_trainers=True),
+    "FILTER": Syntax("FILTER N [to=ADDRESS]", ("to",), payload=LARGEST_MESSAGE, for_trainers=True),
     "EXPLAIN": Syntax(
         "EXPLAIN N|id=ID [to=ADDRESS] [top=COUNT]", ("id", "to", "top"), payload=LARGEST_MESSAGE
     ),

@@ -22,6 +22,7 @@ from deciban.daemon.systemd import notify
 from deciban.daemon.trainer_process import run_trainer
 from deciban.daemon.worker import DRAIN_SECONDS, run_worker
 from deciban.errors import ConfigError, DecibanError
+from deciban.filtering.scorer import Scorer
 from deciban.history.queue import Lane, Queue
 from deciban.monitoring import counters
 from deciban.monitoring.log import count_dropped_lines_in, log, stop_blocking
@@ -63,6 +64,11 @@ class Supervisor:
             self._milter = sockets.enter_context(
                 listening("milter", milter_address(settings.milter), 0o660, settings.milter_group)
             )
+            self._spamd = None
+            if settings.spamd != "off":
+                self._spamd = sockets.enter_context(
+                    listening("spamd", milter_address(settings.spamd), 0o666)
+                )
             suffix_list()
             # The children then share the pages of the modules, instead of copying them.
             gc.freeze()
@@ -76,11 +82,14 @@ class Supervisor:
 
     def _train(self, orders: Orders) -> None:
         self._milter.close()
+        if self._spamd:
+            self._spamd.close()
         run_trainer(orders, self._settings, self._counters, self._queue, self._control)
 
     def _work(self, row: counters.Row, lane: Lane, orders: Orders) -> None:
         self._control.close()
-        run_worker(orders, self._settings, row, self._counters.trainer, lane, self._milter)
+        scorer = Scorer(self._settings, row, self._counters.trainer, lane)
+        run_worker(orders, scorer, row, self._milter, self._spamd)
 
     def _start(self) -> None:
         settings = self._settings
@@ -101,7 +110,8 @@ class Supervisor:
         notify("READY=1")
         log(
             f"ready: milter={settings.milter} control={settings.control_path} "
-            f"metrics={settings.metrics} workers={settings.workers} model={settings.model}"
+            f"metrics={settings.metrics} workers={settings.workers} model={settings.model} "
+            f"spamd={settings.spamd}"
         )
 
     def _await_serving(self, worker: Child) -> None:

@@ -10,9 +10,8 @@ from deciban.daemon.child import BEAT_SECONDS, Orders
 from deciban.filtering.callbacks import Callbacks
 from deciban.filtering.prepared import PreparedSettings
 from deciban.filtering.scorer import Scorer
-from deciban.history.queue import Lane
 from deciban.monitoring import counters
-from deciban.settings import Settings
+from deciban.spamd.server import SpamdServer
 
 DRAIN_SECONDS = 30
 # An SMTP session that has been silent for this long between messages is not waited for.
@@ -21,31 +20,33 @@ _IDLE_SECONDS = 2
 
 def run_worker(
     orders: Orders,
-    settings: Settings,
+    scorer: Scorer,
     own: counters.Row,
-    trainer: counters.Row,
-    lane: Lane,
     listener: socket.socket,
+    spamd_listener: socket.socket | None,
 ) -> None:
     # libmilter hands each connection from thread to thread. Under this policy a thread that is
     # woken lets the one that woke it finish, which saves a twentieth of a message's time.
     with suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    scorer = Scorer(settings, own, trainer, lane)
     callbacks = Callbacks(scorer, listener)
     listener = callbacks.listener
     # libmilter stops dead at any signal that it gets. The kernel prefers the main thread, so
     # with libmilter in another it gets none.
-    serving = threading.Thread(target=callbacks.serve, daemon=True)
-    serving.start()
-    while serving.is_alive():
+    serving = [threading.Thread(target=callbacks.serve, daemon=True)]
+    spamd = SpamdServer(scorer, own, spamd_listener) if spamd_listener else None
+    if spamd:
+        serving.append(threading.Thread(target=spamd.serve, daemon=True))
+    for thread in serving:
+        thread.start()
+    while all(thread.is_alive() for thread in serving):
         # A message that never finishes holds the lock, and so stops the heartbeat.
         with scorer.lock:
             own[counters.HEARTBEAT] = time.monotonic()
         if orders.poll(BEAT_SECONDS):
             order = orders.recv()
             if order is None:
-                _drain(callbacks, listener)
+                _drain(callbacks, spamd)
                 os._exit(0)
             scorer.settings = PreparedSettings(order)
             own[counters.ORDERS_DONE] += 1
@@ -64,17 +65,21 @@ def _nudge(listener: socket.socket) -> None:
         caller.connect_ex(address)
 
 
-def _drain(callbacks: Callbacks, listener: socket.socket) -> None:
+def _drain(callbacks: Callbacks, spamd: SpamdServer | None) -> None:
+    if spamd:
+        spamd.stop_accepting()
     with socket.socket(socket.AF_UNIX) as unused:
         unused.bind("")
         unused.listen()
         unused.setblocking(False)
         # libmilter cannot stop accepting and go on serving, but it can listen where nobody calls.
-        os.dup2(unused.fileno(), listener.fileno())
+        os.dup2(unused.fileno(), callbacks.listener.fileno())
     deadline = time.monotonic() + DRAIN_SECONDS
     while time.monotonic() < deadline:
         # Also gives a connection that was just accepted the time to become a session.
         time.sleep(0.05)
+        if spamd and spamd.clients:
+            continue
         sessions = list(callbacks.sessions)
         idle = time.monotonic() - callbacks.last_activity > _IDLE_SECONDS
         if not sessions or (idle and not any(session.in_message for session in sessions)):

@@ -16,11 +16,11 @@ from deciban.monitoring.log import RateLimitedLog
 
 _ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.QUARANTINE | milter.SETSYMLIST
 # Not the end of the headers: without it, libmilter never answers a message that has none.
-_UNWANTED_STEPS = milter.P_NOHELO | milter.P_NOUNKNOWN
+_UNWANTED_STEPS = milter.P_NOUNKNOWN
 # Only the end of a message is answered, so a message takes one round trip.
 _UNANSWERED_STEPS = (
     milter.P_NR_CONN | milter.P_NR_MAIL | milter.P_NR_RCPT | milter.P_NR_HDR | milter.P_NR_BODY
-) | milter.P_NR_EOH
+) | (milter.P_NR_HELO | milter.P_NR_EOH)
 _INTERNET = (int(socket.AF_INET), int(socket.AF_INET6))
 _NO_REPLY: int = milter.NOREPLY
 _CONTINUE: int = milter.CONTINUE
@@ -53,6 +53,7 @@ class Callbacks:
         milter.set_exception_policy(milter.CONTINUE)
         milter.set_flags(_ACTIONS)
         milter.set_connect_callback(self._connect)
+        milter.set_helo_callback(self._helo)
         milter.set_envfrom_callback(self._sender)
         milter.set_envrcpt_callback(self._recipient)
         milter.set_header_callback(self._header)
@@ -69,8 +70,7 @@ class Callbacks:
         context.setpriv(session)
         self.sessions.add(session)
         self.last_activity = time.monotonic()
-        steps = self._steps if session.wants_recipients() else self._steps | milter.P_NORCPT
-        options[:] = [options[0] & _ACTIONS, options[1] & steps, 0, 0]
+        options[:] = [options[0] & _ACTIONS, options[1] & self._steps, 0, 0]
         # Else the MTA sends only the macros that its own settings list.
         if options[0] & milter.SETSYMLIST:
             context.setsymlist(milter.M_ENVFROM, "{auth_authen}")
@@ -79,11 +79,15 @@ class Callbacks:
 
     def _connect(self, context: Context, hostname: str, family: int, address: Any) -> int:
         if family in _INTERNET:
-            context.getpriv().client(address[0])
+            context.getpriv().client(hostname, address[0])
         return _NO_REPLY
 
-    def _sender(self, context: Context, *arguments: bytes) -> int:
-        context.getpriv().begin_message()
+    def _helo(self, context: Context, name: str) -> int:
+        context.getpriv().helo(name)
+        return _NO_REPLY
+
+    def _sender(self, context: Context, address: bytes, *arguments: bytes) -> int:
+        context.getpriv().begin_message(context, address)
         return _NO_REPLY
 
     def _recipient(self, context: Context, address: bytes, *arguments: bytes) -> int:

@@ -19,7 +19,7 @@ from deciban.monitoring.page import MetricsPage
 Status = dict[str, Any]
 
 _LABELLED_COUNTERS = (
-    ("messages", "Messages that passed through the milter.", "verdict", counters.MESSAGES),
+    ("messages", "Messages, by any way in.", "verdict", counters.MESSAGES),
     ("skipped", "Messages passed on unscored, by design.", "reason", counters.SKIPPED),
     ("actions", "Messages held or refused.", "action", counters.ACTIONS),
     ("lessons", "Lessons taught at this host.", "label", counters.LESSONS),

@@ -12,6 +12,8 @@ def traffic_warnings(shared: counters.Counters) -> Iterator[str]:
         yield "all mail so far was skipped: if it comes through a relay, see trusted_networks"
     if messages["error"]:
         yield f"{messages['error']} messages went unscored: see the log"
+    if messages["deferred"]:
+        yield f"{messages['deferred']} messages were deferred while there was no model"
     if dropped := int(totals[counters.ERRORS["log"]]):
         yield f"{dropped} log lines were dropped: standard error is not read, or its disk is full"
     if shared.live_workers() < len(shared.workers):

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from deciban.core.delivery import Envelope
 from deciban.core.envelope.mailboxes import addresses_in, plain_address
-from deciban.core.envelope.trust import for_recipient
 
 # Exim writes these above its own Received header. Anywhere else, the sender wrote them.
 _EXIM = re.compile(rb"From .*\n(?:X-Envelope-From: (.*)\n)?X-Envelope-To: (.*)\n(?=Received: )")
@@ -22,4 +21,7 @@ def completed(traced: Envelope, start: bytes, user: str) -> Envelope:
         # Exim's `spam = NAME` is mostly one system account for all mail.
         if "@" not in user:
             return traced
-    return for_recipient(traced, user)
+    # A login says less than the address at which it got the message.
+    if not user or any(address.partition("@")[0] == user for address in traced.recipients):
+        return traced
+    return replace(traced, recipients=(user,))

@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
-from deciban.control.access import Peer
-from deciban.control.commands import history, lessons, scoring, state, teaching, undo
+from deciban.control.access import Peer, on_behalf_of
+from deciban.control.commands import filtering, history, lessons, scoring, state, teaching, undo
 from deciban.control.commands.call import Call, Services
 from deciban.control.connection import Channel
 from deciban.control.request import Request
@@ -16,6 +16,7 @@ _HANDLERS: dict[str, Callable[[Call], Awaitable[Reply]]] = {
     "LEARN": teaching.learn,
     "FORGET": teaching.forget,
     "SCORE": scoring.score,
+    "FILTER": filtering.filter_message,
     "EXPLAIN": scoring.explain,
     "HISTORY": history.search,
     "LESSONS": lessons.search,
@@ -31,8 +32,12 @@ _HANDLERS: dict[str, Callable[[Call], Awaitable[Reply]]] = {
 
 
 async def run(services: Services, request: Request, connection: Channel, peer: Peer) -> None:
+    if "peer" in request.options:
+        peer = on_behalf_of(peer, request.options["peer"])
     check_request(request, peer.admin)
     reply = await _HANDLERS[request.verb](Call(services, request, connection, peer))
     # Any reply, even "already", may rest on something that is not on disk yet.
-    after = None if request.verb in ("SCORE", "STATUS") else services.trainer.batch.committed
+    after = (
+        None if request.verb in ("SCORE", "FILTER", "STATUS") else services.trainer.batch.committed
+    )
     await connection.reply(reply, after)

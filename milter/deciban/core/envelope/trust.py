@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from deciban.core.delivery import Envelope
 from deciban.core.envelope.authentication import trusted_results
 from deciban.core.envelope.mailboxes import plain_address
@@ -56,14 +54,6 @@ def envelope_of(message: Message, trust: Trust, reported: Envelope | None = None
         login=reported.login,
         authentication=trusted_results(results, trust.authserv_ids),
     )
-
-
-def for_recipient(envelope: Envelope, user: str) -> Envelope:
-    """For mail that is filtered as it is delivered to `user`, a login or an address, if given."""
-    if not user:
-        return envelope
-    own = [address for address in envelope.recipients if address.partition("@")[0] == user]
-    return replace(envelope, recipients=(own[0] if own else user,))
 
 
 def _first_hop_outside(message: Message, trust: Trust) -> Hop:
