@@ -16,7 +16,7 @@ from report import Figure, figure, table
 from support import trials
 from support.corpora import stream
 
-_AREA_TARGETS = dict(zip(trials.ACCURACY_STREAMS, (0.080, 0.100, 0.090), strict=True))
+_AREA_TARGETS = dict(zip(trials.OLDER_STREAMS, (0.080, 0.100, 0.090), strict=True))
 _BOOKKEEPING = re.compile(r"(?i)x-spam.*|(x-)?status|content-length|lines|x-keywords|x-uidl?")
 _BOGOFILTER_HAM, _BOGOFILTER_SPAM = 0.45, 0.99
 _RSPAMD_SPAM = 4
@@ -117,7 +117,7 @@ def main():
     peers, missed = not parser.parse_args().alone, False
     for measure in (every_message_taught, feedback_as_it_comes, hard_cases):
         try:
-            figures = [each for name in trials.ACCURACY_STREAMS for each in measure(name, peers)]
+            figures = [each for name in trials.OLDER_STREAMS for each in measure(name, peers)]
         except pytest.skip.Exception as reason:
             sys.exit(f"not measured: {reason}")
         title = measure.__name__.replace("_", " ").capitalize()

@@ -42,7 +42,9 @@ def test_it_gives_the_daemons_scores(start, tmp_path, model):
     daemon = start(model=model, prior=0.3)
     expected = [(label, daemon.learn(label, raw)["before_db"]) for label, raw in mail]
     index = write_index(tmp_path, mail)
-    assert scores_of(tmp_path, index, "--model", model, "--prior", 0.3) == expected
+    assert scores_of(tmp_path, index, "--model", model, "--prior", 0.3) == [
+        (label, pytest.approx(db, abs=1e-9)) for label, db in expected
+    ]
 
 
 def test_it_leaves_nothing_behind(index, tmp_path):

@@ -5,11 +5,11 @@ import pytest
 from deciban.evaluation.statistics import area_above_roc
 from support import trials
 
-pytestmark = pytest.mark.parametrize("name", trials.ACCURACY_STREAMS)
+pytestmark = pytest.mark.parametrize("name", trials.OLDER_STREAMS)
 
 
 def per_stream(*values):
-    return dict(zip(trials.ACCURACY_STREAMS, values, strict=True))
+    return dict(zip(trials.OLDER_STREAMS, values, strict=True))
 
 
 MOST_AREA = per_stream(0.080, 0.100, 0.090)

@@ -1,6 +1,7 @@
 """Trials of the default model on a stream of real mail, for the tests and the benchmark."""
 
 import random
+import re
 from functools import cache
 
 import numpy as np
@@ -9,23 +10,32 @@ from deciban.config_file import settings_from
 from deciban.core.message.content import content_of
 from deciban.core.message.intake import take
 from deciban.core.model.registry import MODELS
-from deciban.evaluation.protocol import Trial
-from deciban.evaluation.sources import letter_of
+from deciban.evaluation.feedback import Habits, teach_as_users_do, teach_at_once
+from deciban.evaluation.sources import LetterReader
 from deciban.evaluation.statistics import logistic_fit
+from deciban.evaluation.trial import Trial
 from support.corpora import stream
 from support.disguises import TRICKS, Draft, near_copy
 
-ACCURACY_STREAMS = ("spamassassin", "enron-mostly-ham", "enron-mostly-spam")
+MODERN_STREAMS = ("signup", "strangers")
+OLDER_STREAMS = ("spamassassin", "enron-mostly-ham", "enron-mostly-spam")
+STREAMS = MODERN_STREAMS + OLDER_STREAMS
 POLICY = settings_from({}).policy()
 
 
-def letter(raw, spam, model="corrected"):
-    return letter_of(take(raw), spam, MODELS[model])
+@cache
+def reader(model="corrected", authserv_ids=()):
+    return LetterReader(settings_from({"model": model, "authserv_ids": list(authserv_ids)}))
+
+
+def letter(raw, spam):
+    return reader().letter("", raw, spam)
 
 
 @cache
-def letters(name, model="corrected"):
-    return [letter(path.read_bytes(), spam, model) for spam, path in stream(name)]
+def letters(name, model="corrected", authserv_ids=()):
+    read = reader(model, authserv_ids).letter
+    return [read(path.name, path.read_bytes(), spam) for spam, path in stream(name)]
 
 
 def labels(mail):
@@ -40,7 +50,7 @@ def trained(lessons, prior=0.5):
 
 
 def scores(trial, mail):
-    return np.array([trial.score(each) for each in mail])
+    return np.array([trial.judge(each).score_db for each in mail])
 
 
 def is_flagged(scores_db):
@@ -69,16 +79,88 @@ def slips(count):
     return [dice.random() < 0.03 for _ in range(count)]
 
 
-def online(name, feedback="all", model="corrected"):
+def online(name, feedback="all", model="corrected", authserv_ids=()):
     """Each message's score before it is taught. `feedback` is all, errors or mislabelled."""
-    mail = letters(name, model)
+    mail = letters(name, model, authserv_ids)
     if feedback == "mislabelled":
-        mail = [
-            each._replace(spam=each.spam != slip)
-            for each, slip in zip(mail, slips(len(mail)), strict=True)
-        ]
+        wrong = slips(len(mail))
+        mail = [each._replace(spam=each.spam != wrong[n]) for n, each in enumerate(mail)]
     trial = Trial(settings_from({"model": model}))
-    return np.array([db for _, db in trial.run(mail, "errors" if feedback == "errors" else "all")])
+    return np.array([each.score_db for each in teach_at_once(trial, mail, feedback == "errors")])
+
+
+def replayed(mail, seeds, habits, start):
+    """Labels and scores from message `start` on, of all seeds together."""
+    runs = [teach_as_users_do(Trial(settings_from({})), mail, seed, habits) for seed in seeds]
+    scored = [each for run in runs for each in list(run)[start:]]
+    return labels(scored), np.array([each.score_db for each in scored])
+
+
+def site_replay(name, seeds, authserv_ids=()):
+    mail = letters(name, "corrected", authserv_ids)
+    return replayed(mail, seeds, Habits(), len(mail) // 2)
+
+
+def first_week(name, seeds):
+    """Nobody teaches ham. One in ten is answered, and learned from the history's tokens."""
+    model = MODELS["corrected"]
+    mail = [
+        each._replace(features=model.features(each.delivery, model.tokens(each.features)))
+        for each in letters(name)
+    ]
+    return replayed(mail, seeds, Habits(0.3, 0, 0.1, "reply"), 1500)
+
+
+def error_shares(spam, scores_db):
+    """Of the ham that is flagged, and of the spam that is missed."""
+    flagged = is_flagged(scores_db)
+    return float(flagged[~spam].mean()), float(1 - flagged[spam].mean())
+
+
+def changed_by_a_rebuild(name, feedback):
+    """The share of verdicts on later mail. `feedback` is all, users, or errors, which follow an
+    import of up to 100 of each class."""
+    lessons, test = halves(letters(name))
+    trial = Trial(settings_from({"prior": 0.5}))
+    if feedback == "users":
+        list(teach_as_users_do(trial, lessons[: len(lessons) // 400 * 400 + 399], 0, Habits()))
+    elif feedback == "errors":
+        spam, ham = by_class(lessons)
+        few = min(100, len(spam) // 2)
+        list(teach_at_once(trial, spam[:few] + ham[:few], errors_only=False))
+        list(teach_at_once(trial, interleaved(spam[few:], ham[few:]), errors_only=True))
+    else:
+        list(teach_at_once(trial, lessons, errors_only=False))
+    before = [trial.judge(each).verdict for each in test]
+    trial.rebuild()
+    return float(np.mean([trial.judge(each).verdict != before[n] for n, each in enumerate(test)]))
+
+
+def ham_flagged_after_few_lessons(name, spam_lessons, ham_lessons, draws=10):
+    """A share, as a mean of the draws. The mail that is judged also moves the prior."""
+    mail, shares = letters(name), []
+    for draw in range(draws):
+        dice = random.Random(draw)
+        spam, ham = by_class(dice.sample(mail, len(mail)))
+        lessons = spam[:spam_lessons] + ham[:ham_lessons]
+        taught = {each.name for each in lessons}
+        test = [each for each in mail if each.name not in taught]
+        test = dice.sample(test, min(len(test), 600))
+        flagged = is_flagged(scores(trained(lessons, "traffic"), test))
+        shares.append(flagged[~labels(test)].mean())
+    return float(np.mean(shares))
+
+
+def caught_with_thread_headers(name, sample=200):
+    """The share of caught spam that stays caught when it poses as a reply."""
+    trial, raws, _ = _caught(name, sample)
+    made_up = (
+        b"In-Reply-To: <20020822163641.GN3670@mail.example.org>\n"
+        b"References: <45130FBE2F20@example.org> <20020822163641.GN3670@mail.example.org>\n"
+        b"Thread-Topic: our meeting\n"
+    )
+    forged = (letter(re.sub(rb"\A(From .*\n)?", rb"\1" + made_up, raw), True) for raw in raws)
+    return float(is_flagged(scores(trial, forged)).mean())
 
 
 def errors(spam, flagged):
@@ -136,7 +218,7 @@ def copies_corrected(name, spam):
     half = len(mail) // 2
     trial, right = trained(mail[:half], "traffic"), []
     for each, (label, path) in zip(mail[half:], stream(name)[half:], strict=True):
-        if POLICY.verdict(trial.score(each)) != wanted and label == spam:
+        if trial.judge(each).verdict != wanted and label == spam:
             trial.teach(each)
             copies = [letter(near_copy(path.read_bytes(), len(right) + n), spam) for n in range(3)]
             right += [POLICY.verdict(db) == wanted for db in scores(trial, copies)]
@@ -145,14 +227,20 @@ def copies_corrected(name, spam):
     return float(np.mean(right))
 
 
-def still_caught(name, sample=200):
-    """By trick, the share of caught spam that stays caught."""
+def _caught(name, sample):
+    """A trial that was taught every other message, spam that it catches, and innocent text."""
     mail = list(zip(letters(name), stream(name), strict=True))
     trial = trained(each for each, _ in mail[::2])
     ham = [path for _, (spam, path) in mail[::2] if not spam][:60]
     innocent = " ".join(content_of(take(p.read_bytes()).message()).text for p in ham)[:30_000]
-    caught = [p for each, (spam, p) in mail[1::2] if spam and is_flagged([trial.score(each)])[0]]
-    raws = [path.read_bytes() for path in random.Random(0).sample(caught, sample)]
+    caught = [p for each, (spam, p) in mail[1::2] if spam and trial.judge(each).verdict == "spam"]
+    chosen = random.Random(0).sample(caught, min(sample, len(caught)))
+    return trial, [path.read_bytes() for path in chosen], innocent
+
+
+def still_caught(name, sample=200):
+    """By trick, the share of caught spam that stays caught."""
+    trial, raws, innocent = _caught(name, sample)
 
     def share(trick):
         disguised = (letter(trick(Draft(raw), innocent), True) for raw in raws)

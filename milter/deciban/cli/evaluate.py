@@ -3,7 +3,7 @@ no daemon, and leaves no state. INDEX has `spam PATH` or `ham PATH` a line, in o
 
 examples:
   deciban evaluate --ham ~/Maildir --spam ~/Maildir/.Junk --report report.html
-  deciban evaluate corpus/index --feedback errors --scores scores.txt
+  deciban evaluate corpus/index --feedback users --seed 1 --flagged
 """
 
 import json
@@ -18,16 +18,17 @@ import msgspec
 import numpy as np
 from tqdm import tqdm
 
-from deciban.cli.common import lesson_counts, warn
+from deciban.cli.common import lesson_counts, plain
+from deciban.cli.skips import Skips
 from deciban.client.mailboxes import mail_files, messages_in
 from deciban.config_file import load_settings, settings_from
 from deciban.core.events import label_of
-from deciban.core.model.interface import Model
-from deciban.core.model.registry import MODELS
 from deciban.errors import DecibanError, UsageError
 from deciban.evaluation import sources
-from deciban.evaluation.protocol import Letter, Trial
+from deciban.evaluation.feedback import Habits, teach_as_users_do, teach_at_once
 from deciban.evaluation.results import as_text, results_of
+from deciban.evaluation.sources import LetterReader
+from deciban.evaluation.trial import Letter, Trial
 
 _REPORT_KINDS = ("html", "png", "svg", "pdf")
 _PROGRESS: dict[str, Any] = {"unit": " messages", "delay": 1, "leave": False, "disable": None}
@@ -48,10 +49,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--feedback",
         type=str.lower,
-        choices=("all", "errors"),
+        choices=("all", "errors", "users"),
         default="all",
-        help="teach every message, or only those that were wrong or unsure",
+        help="teach every message, those that were wrong or unsure, or as little as users do",
     )
+    parser.add_argument("--seed", type=int, metavar="N", help="of the users' luck (default: 0)")
+    parser.add_argument("--flagged", action="store_true", help="name the ham that was flagged")
     parser.add_argument("--scores", metavar="FILE", type=Path, help="write `spam|ham SCORE` lines")
     parser.add_argument(
         "--report", metavar="FILE", type=Path, help="draw the curves: .html, .png, .svg or .pdf"
@@ -64,23 +67,40 @@ def run(arguments: Namespace) -> int:
     flags = {"model": arguments.model, "prior": arguments.prior}
     settings = load_settings(arguments.config, flags) if arguments.config else settings_from(flags)
     trial, policy = Trial(settings), settings.policy()
-    scored = list(trial.run(_letters(arguments, MODELS[settings.model]), arguments.feedback))
+    letters = _letters(arguments, LetterReader(settings))
+    if arguments.feedback == "users":
+        scored = list(teach_as_users_do(trial, letters, arguments.seed or 0, Habits()))
+    else:
+        scored = list(teach_at_once(trial, letters, arguments.feedback == "errors"))
     if arguments.scores:
-        lines = "".join(f"{label_of(spam)} {score!r}\n" for spam, score in scored)
+        lines = "".join(f"{label_of(each.spam)} {each.score_db!r}\n" for each in scored)
         _write(arguments.scores, lines.encode())
-    spam, scores = np.array([s for s, _ in scored], bool), np.array([db for _, db in scored])
+    # So sparse a feedback takes long to get going, and the figures are for a site that has.
+    counted = scored[len(scored) // 2 :] if arguments.feedback == "users" else scored
+    spam = np.array([each.spam for each in counted], bool)
+    scores = np.array([each.score_db for each in counted])
     counts = {"spam": int(spam.sum()), "ham": int((~spam).sum())}
+    found = lesson_counts(counts) + (" in the second half" if counted is not scored else "")
     if not all(counts.values()):
-        raise DecibanError(f"it takes both spam and ham to measure; found {lesson_counts(counts)}")
+        raise DecibanError(f"it takes both spam and ham to measure; found {found}")
     results = results_of(spam, scores, policy)
     taught = {"spam": trial.taught[True], "ham": trial.taught[False]}
+    flagged = [
+        {"name": name, "score_db": score_db}
+        for name, is_spam, score_db in counted
+        if not is_spam and policy.verdict(score_db) == "spam"
+    ]
     if arguments.json:
-        figures = msgspec.structs.asdict(results)
+        figures = msgspec.to_builtins(results) | {"flagged_ham": flagged}
         figures["calibration"] = [band._asdict() for band in results.calibration]
         print(json.dumps({"ok": True, "lessons": taught, "prior_db": trial.prior_db} | figures))
     else:
-        print(f"Scored {lesson_counts(counts)}; taught {lesson_counts(taught)}.")
+        print(f"Scored {found}; taught {lesson_counts(taught)}.")
         print(as_text(results, policy))
+        if arguments.flagged:
+            print("\nFlagged ham:" if flagged else "\nNo ham was flagged.")
+            for each in flagged:
+                print(f"{each['score_db']:8.1f} dB  {plain(str(each['name']))}")
     if arguments.report:
         from deciban.evaluation.report import draw
 
@@ -93,6 +113,8 @@ def _check(arguments: Namespace) -> None:
     folders = (arguments.ham, arguments.spam)
     if any(folders) if arguments.index else not all(folders):
         raise UsageError("name an index, or both --ham and --spam")
+    if arguments.seed is not None and arguments.feedback != "users":
+        raise UsageError("--seed goes with --feedback users; nothing else is left to chance")
     for path in filter(None, (arguments.scores, arguments.report)):
         if not os.access(path if path.exists() else path.parent, os.W_OK):
             raise DecibanError(f"cannot write {path}: no such folder, or no permission")
@@ -106,22 +128,28 @@ def _check(arguments: Namespace) -> None:
         )
 
 
-def _letters(arguments: Namespace, model: Model) -> Iterable[Letter]:
+def _letters(arguments: Namespace, reader: LetterReader) -> Iterable[Letter]:
     if arguments.index:
         entries = sources.read_index(arguments.index)
-        return sources.indexed(tqdm(entries, "scoring", **_PROGRESS), model)
-    ham, spam = mail_files(arguments.ham), mail_files(arguments.spam)
+        return sources.indexed(tqdm(entries, "scoring", **_PROGRESS), reader)
+    skips = Skips()
+    ham = mail_files(arguments.ham, skips.report, "ham")
+    spam = mail_files(arguments.spam, skips.report, "spam")
     # A folder of spam inside the folder of ham is not ham too.
     inner, outer = sorted((ham, spam), key=len)
     taken = set(map(os.path.abspath, inner))
     outer[:] = [file for file in outer if os.path.abspath(file) not in taken]
-    letters = sources.merged_by_date(_read(ham, "ham"), _read(spam, "spam"), model)
+    letters = sources.merged_by_date(
+        _read(ham, False, reader, skips), _read(spam, True, reader, skips)
+    )
+    skips.summarise()
     return tqdm(letters, "scoring", **_PROGRESS)
 
 
-def _read(files: list[str], label: str) -> Iterator[bytes]:
-    messages = messages_in(files, lambda error: warn(f"left out: {error}"))
-    return (raw for _, raw in tqdm(messages, f"reading {label}", **_PROGRESS))
+def _read(files: list[str], spam: bool, reader: LetterReader, skips: Skips) -> Iterator[Letter]:
+    label = label_of(spam)
+    messages = tqdm(messages_in(files, skips.report, label), f"reading {label}", **_PROGRESS)
+    return (reader.letter(name, raw, spam) for name, raw in messages)
 
 
 def _kind(report: Path) -> str:

@@ -2,12 +2,23 @@
 
 from collections import Counter
 
+import numpy as np
 from msgspec import Struct
 
-from deciban.core.judgement import Verdict
+from deciban.core.judgement import Verdict, shown
 from deciban.core.policy import Policy
 from deciban.evaluation import statistics
 from deciban.evaluation.statistics import Band, Labels, Numbers
+
+_THRESHOLDS_DB = (10.0, 15.0, 20.0, 30.0)
+
+
+class Errors(Struct):
+    """If spam began at this threshold."""
+
+    threshold_db: float
+    ham_flagged: int
+    spam_missed: int
 
 
 class Results(Struct):
@@ -16,6 +27,7 @@ class Results(Struct):
     ham: dict[Verdict, int]
     """How many had each verdict."""
     spam: dict[Verdict, int]
+    errors: list[Errors]
     slope: float | None
     intercept_db: float | None
     calibration: list[Band]
@@ -26,12 +38,18 @@ def results_of(spam: Labels, scores: Numbers, policy: Policy) -> Results:
         counts = Counter(map(policy.verdict, own.tolist()))
         return {verdict: counts[verdict] for verdict in ("ham", "unsure", "spam")}
 
+    rounded = np.array([shown(score) for score in scores.tolist()])
+    errors = [
+        Errors(db, int((rounded[~spam] >= db).sum()), int((rounded[spam] < db).sum()))
+        for db in sorted({*_THRESHOLDS_DB, policy.unsure_db, policy.spam_db})
+    ]
     slope, intercept_db = statistics.logistic_fit(spam, scores) or (None, None)
     return Results(
         statistics.area_above_roc(spam, scores),
         statistics.area_interval(spam, scores),
         verdicts(scores[~spam]),
         verdicts(scores[spam]),
+        errors,
         slope,
         intercept_db,
         statistics.calibration(spam, scores),
@@ -46,12 +64,12 @@ def headline(results: Results) -> str:
 def as_text(results: Results, policy: Policy) -> str:
     ham, spam = sum(results.ham.values()), sum(results.spam.values())
     lines = [headline(results), "", f"{'Threshold':18}{'Ham flagged':>20}{'Spam missed':>20}"]
-    for name, threshold, flagged, missed in (
-        ("spam", policy.spam_db, results.ham["spam"], spam - results.spam["spam"]),
-        ("unsure", policy.unsure_db, ham - results.ham["ham"], results.spam["ham"]),
-    ):
-        cells = f"{_part(flagged, ham):>20}{_part(missed, spam):>20}"
-        lines.append(f"{f'{name}, {threshold:g} dB':18}{cells}")
+    names = {policy.unsure_db: "unsure, ", policy.spam_db: "spam, "}
+    for row in results.errors:
+        name = f"{names.get(row.threshold_db, '')}{row.threshold_db:g} dB"
+        lines.append(
+            f"{name:18}{_part(row.ham_flagged, ham):>20}{_part(row.spam_missed, spam):>20}"
+        )
     lines += ["", f"{'Score in dB':18}{'Messages':>10}{'Spam foretold':>15}{'Spam found':>15}"]
     for band in results.calibration:
         shares = f"{band.expected_spam / band.messages:15.2%}{band.spam / band.messages:15.2%}"

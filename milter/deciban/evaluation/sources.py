@@ -4,24 +4,39 @@ from collections.abc import Iterable, Iterator
 from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from deciban.client.mailboxes import one_message
 from deciban.core.delivery import Delivery
+from deciban.core.earlier_filter import without_filter_marks
 from deciban.core.envelope.trust import ENVELOPE_HEADERS, Trust, envelope_of
 from deciban.core.identity import digest_of
-from deciban.core.message.intake import Intake, take
-from deciban.core.model.interface import Model
+from deciban.core.message.intake import take
+from deciban.core.message.types import Message
+from deciban.core.model.registry import MODELS
 from deciban.errors import DecibanError
-from deciban.evaluation.protocol import Letter
+from deciban.evaluation.trial import Letter
+from deciban.settings import Settings
 
-_NO_TRUST = Trust()
-_DATED = frozenset({"received", "date"})
+_OTHER_HEADERS = ENVELOPE_HEADERS | {"date", "from", "list-id"}
 
 
-def letter_of(intake: Intake, spam: bool, model: Model, trust: Trust = _NO_TRUST) -> Letter:
-    message = intake.message(model.headers | ENVELOPE_HEADERS)
-    delivery = Delivery(message, envelope_of(message, trust))
-    digest = digest_of(intake.identity(), delivery.message)
-    return Letter(digest, delivery, model.features(delivery), spam)
+class LetterReader:
+    """Reads stored mail as `deciban learn` does."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._model = MODELS[settings.model]
+        self._headers = self._model.headers | _OTHER_HEADERS
+        self._trust = Trust(settings.authserv_ids, settings.relay_networks)
+
+    def letter(self, name: str, raw: bytes, spam: bool) -> Letter:
+        intake = take(without_filter_marks(raw, teaching=True))
+        message = intake.message(self._headers)
+        envelope = envelope_of(message, self._trust)
+        features = self._model.features(Delivery(message, envelope))
+        # The features stand for the body, and a large mailbox must fit into memory.
+        delivery = Delivery(replace(message, parts=[]), envelope)
+        return Letter(name, digest_of(intake.identity(), message), delivery, features, spam)
 
 
 def read_index(index: Path) -> list[tuple[bool, Path]]:
@@ -48,26 +63,23 @@ def read_index(index: Path) -> list[tuple[bool, Path]]:
     return entries
 
 
-def indexed(entries: Iterable[tuple[bool, Path]], model: Model) -> Iterator[Letter]:
-    return (letter_of(take(one_message(str(path))), spam, model) for spam, path in entries)
+def indexed(entries: Iterable[tuple[bool, Path]], reader: LetterReader) -> Iterator[Letter]:
+    return (reader.letter(str(path), one_message(str(path)), spam) for spam, path in entries)
 
 
-def merged_by_date(ham: Iterable[bytes], spam: Iterable[bytes], model: Model) -> list[Letter]:
+def merged_by_date(ham: Iterable[Letter], spam: Iterable[Letter]) -> list[Letter]:
     """A message with no date follows the one before it. Equal dates mix the classes evenly."""
     dated = []
-    for is_spam, messages in ((False, ham), (True, spam)):
-        arrival, own = 0, []
-        for raw in messages:
-            intake = take(raw)
-            arrival = _arrival(intake) or arrival
-            own.append((arrival, letter_of(intake, is_spam, model)))
-        dated += [(when, place / len(own), letter) for place, (when, letter) in enumerate(own)]
+    for own in map(list, (ham, spam)):
+        arrival = 0
+        for place, letter in enumerate(own):
+            arrival = _arrival(letter.delivery.message) or arrival
+            dated.append((arrival, place / len(own), letter))
     return [letter for _, _, letter in sorted(dated, key=lambda entry: entry[:2])]
 
 
-def _arrival(intake: Intake) -> int | None:
+def _arrival(message: Message) -> int | None:
     """The last server's word, if there is one: spam lies about its date."""
-    message = intake.message(_DATED)
     for text in (message.header("received").rpartition(";")[2], message.header("date")):
         fields = parsedate_tz(text)
         if fields and 1970 <= fields[0] <= 9999:
