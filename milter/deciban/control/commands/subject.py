@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from deciban.addresses import PROBE_QUEUE_ID
 from deciban.control.commands.call import Call
 from deciban.control.syntax import LARGEST_MESSAGE
 from deciban.core.earlier_filter import is_enough, without_filter_marks
@@ -63,6 +64,8 @@ async def subject_of(call: Call, recipient: str) -> Found:
         (
             row.judged
             for row in history.find(Query(digest=digest_of(content, message)), _MOST_DELIVERIES)
+            # A probe's envelope is made up, and must not be learned.
+            if row.judged.queue_id != PROBE_QUEUE_ID or call.request.verb != "LEARN"
         ),
         key=lambda judged: _likeness(judged, message, recipient),
         default=None,
