@@ -216,11 +216,12 @@ def test_a_message_over_the_limit_is_named_and_the_rest_are_read(tmp_path, monke
 def test_the_commands_say_what_they_skipped(daemon):
     folder = daemon.folder / "mail"
     write(folder / "photo.png", b"\x89PNG\r\n\x1a\n\0\0")
+    write(folder / "maildirfolder", b"")
     write(folder / "cur/1:2,S", gzip.compress(LETTERS[0]))
     write(folder / "cur/2:2,ST", UNWANTED)
     done = daemon.run("learn", "HAM", folder)
     assert done.stdout == "1 learned\n"
-    assert "photo.png: it is not a message" in done.stderr
+    assert "as not mail (no mail headers): maildirfolder, photo.png" in done.stderr
     assert "skipped 1 message marked as deleted" in done.stderr
     (scored,) = daemon.run("score", folder, "--json").stdout.splitlines()
     assert json.loads(scored)["path"].endswith("cur/1:2,S")

@@ -75,7 +75,8 @@ def test_a_report_without_an_attachment_is_returned_with_the_reason(service, pos
 
 
 def test_a_report_waits_while_the_daemon_is_down(sandbox, service, postfix):
-    postfix.restart(milter_default_action="accept")
+    # As on the submission port, which the milter does not stop.
+    postfix.restart(smtpd_milters="")
     queue_id = send_logged_in(postfix, report(letter("spam")), SPAM)
     assert outcome(postfix, queue_id).startswith("deferred")
     wait_for(lambda: postfix.queue()[0]["queue_name"] == "deferred", "the queue")

@@ -13,7 +13,7 @@ from deciban.client.mailboxes.compression import BLOCK_BYTES, DamagedError, bloc
 from deciban.client.mailboxes.folders import STANDARD_INPUT
 from deciban.client.mailboxes.mbox import split_mbox
 from deciban.client.mailboxes.recognition import header_fields, is_mail, is_plain_text, store_in
-from deciban.client.mailboxes.skipped import Skipped, Unreadable
+from deciban.client.mailboxes.skipped import NotMail, Skipped, Unreadable
 
 LARGEST_MESSAGE = 256 << 20
 """The most that the daemon takes."""
@@ -57,7 +57,8 @@ def _contents(file: str, blocks: Iterator[bytes], surely_mail: bool) -> Iterator
     start = head.lstrip(b"\xef\xbb\xbf\r\n")
     in_maildir = _is_in_maildir(file)
     if not start:
-        yield Unreadable(file, "the message is empty")
+        # Elsewhere an empty file is an empty mbox, or a mark that a mail server left.
+        yield (Unreadable if surely_mail or in_maildir else NotMail)(file, "the message is empty")
     elif start.startswith(b"From ") and is_mail(start) and not in_maildir:
         yield from _mbox(file, chain([start], blocks))
     elif is_mail(start):
@@ -75,7 +76,7 @@ def _contents(file: str, blocks: Iterator[bytes], surely_mail: bool) -> Iterator
         advice = "if Dovecot can read it, use `deciban dovecot import`"
         yield Unreadable(file, f"it is not a message, and may be encrypted; {advice}")
     else:
-        yield Skipped(file, "it is not a message, since it does not start with mail headers")
+        yield NotMail(file, "it is not a message, since it does not start with mail headers")
 
 
 def _is_in_maildir(file: str) -> bool:

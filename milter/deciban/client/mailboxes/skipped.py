@@ -6,11 +6,15 @@ from deciban.errors import DecibanError
 
 
 class Skipped(Exception):
-    """Something that holds no wanted mail, such as a picture or an index. It is no failure."""
+    """Something that holds no wanted mail, such as a pipe or a Junk folder. It is no failure."""
 
     def __init__(self, name: str, reason: str) -> None:
         super().__init__(f"{name}: {reason}")
-        self.reason = reason
+        self.name, self.reason = name, reason
+
+
+class NotMail(Skipped):
+    """A file such as a picture or an index."""
 
 
 class Unreadable(Skipped):
