@@ -88,8 +88,9 @@ def test_no_name_hides_mail(tmp_path):
     write(tmp_path / "dovecot-list.mbox", mbox(LETTERS[:2]))
     write(tmp_path / "new/subscriptions", mbox(LETTERS[:2]))
     write(tmp_path / "old/maildirsize.msf", LETTERS[2])
+    write(tmp_path / "old/cur/archive.mbox", mbox(LETTERS[:2]))
     found, skipped = read(tmp_path)
-    assert (len(found), skipped) == (5, [])
+    assert (len(found), skipped) == (7, [])
 
 
 def test_junk_and_trash_within_a_folder_are_not_ham(tmp_path):
@@ -183,7 +184,7 @@ def test_what_is_not_mail_is_named_and_stores_get_the_way_round(tmp_path):
 
 
 def test_lines_that_end_in_a_bare_cr(tmp_path):
-    write(tmp_path / "a.eml", LETTERS[0].replace(b"\n", b"\r"))
+    write(tmp_path / "a.eml", LETTERS[0].replace(b"\n", b"\r")[:-1] + b"\n")
     write(tmp_path / "b", mbox(LETTERS[1:]).replace(b"\n", b"\r"))
     assert read(tmp_path) == ([LETTERS[0], *(SEPARATOR + raw for raw in LETTERS[1:])], [])
 

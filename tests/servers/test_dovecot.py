@@ -397,3 +397,29 @@ def test_postfix_delivers_system_users_mail_through_dovecot(sandbox, service, po
     wait_for(lambda: "X-Spam-Flag" in sandbox.read("/var/mail/home/mail/Junk"), server.log)
     sandbox.shell("deciban dovecot undo")
     assert sandbox.shell("postconf -h mailbox_transport").strip() == ""
+
+
+def test_the_import_reads_an_encrypted_mdbox_that_learn_refuses(sandbox, service, server):
+    sandbox.shell("""
+        cd /etc/dovecot
+        openssl ecparam -name prime256v1 -genkey | openssl pkey -out private.pem
+        openssl pkey -in private.pem -pubout -out public.pem
+    """)
+    server.add_settings("""
+        mail_location = mdbox:~/mdbox
+        mail_plugins = mail_crypt
+        plugin {
+          mail_crypt_global_private_key = </etc/dovecot/private.pem
+          mail_crypt_global_public_key = </etc/dovecot/public.pem
+          mail_crypt_save_version = 2
+        }
+    """)
+    user = server.start().login(RECIPIENT)
+    for number in range(3):
+        user.upload("INBOX", letter("ham", number), r"(\Seen)")
+    service.start()
+    refused = sandbox.run("deciban", "learn", "ham", "/var/mail/virtual/0/mdbox", check=False)
+    assert refused.returncode == 1 and b"deciban dovecot import" in refused.stderr
+    sandbox.shell("deciban dovecot import")
+    assert service.counts() == {"spam": 0, "ham": 3}
+    assert service.ask("learn", "ham", input=letter("ham", 2))["result"] == "already"

@@ -135,6 +135,6 @@ def _teach(arguments: Namespace, searches: list[_Search], offered: Offered | Non
                 batch.tally(replies, f"{plain(user)}: ", note)
                 if offered:
                     offered.add(places)
-    if not any_found and not offered:
+    if not (any_found or offered or batch.exit_code):
         warn("no user has a message that matches")
     return int(batch.exit_code or skips.failed)

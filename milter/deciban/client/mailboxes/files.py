@@ -51,7 +51,7 @@ def _open(file: str) -> BufferedReader:
 
 def _contents(file: str, blocks: Iterator[bytes], surely_mail: bool) -> Iterator[Found | Skipped]:
     head = _first(blocks, BLOCK_BYTES)
-    if b"\r" in head and b"\n" not in head:
+    if re.match(rb"[^\r\n]*\r[^\n]", head) and head.count(b"\r") > 2 * head.count(b"\n"):
         # Mac OS 9 and its mail programs ended lines with a bare CR.
         head, blocks = head.replace(b"\r", b"\n"), (b.replace(b"\r", b"\n") for b in blocks)
     start = head.lstrip(b"\xef\xbb\xbf\r\n")
@@ -59,7 +59,7 @@ def _contents(file: str, blocks: Iterator[bytes], surely_mail: bool) -> Iterator
     if not start:
         # Elsewhere an empty file is an empty mbox, or a mark that a mail server left.
         yield (Unreadable if surely_mail or in_maildir else NotMail)(file, "the message is empty")
-    elif start.startswith(b"From ") and is_mail(start) and not in_maildir:
+    elif start.startswith(b"From ") and is_mail(start) and not _is_delivered(file):
         yield from _mbox(file, chain([start], blocks))
     elif is_mail(start):
         yield _single(file, head, blocks)
@@ -83,6 +83,11 @@ def _is_in_maildir(file: str) -> bool:
     folder = os.path.dirname(os.path.abspath(file))
     name = os.path.basename(folder)
     return name == "cur" or (name == "new" and os.path.isdir(f"{folder}/../cur"))
+
+
+def _is_delivered(file: str) -> bool:
+    """A Maildir's file is one message whatever it holds. Its name starts with the time."""
+    return _is_in_maildir(file) and os.path.basename(file)[:1].isdecimal()
 
 
 def _first(blocks: Iterator[bytes], size: int) -> bytes:
