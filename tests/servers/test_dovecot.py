@@ -423,3 +423,34 @@ def test_the_import_reads_an_encrypted_mdbox_that_learn_refuses(sandbox, service
     sandbox.shell("deciban dovecot import")
     assert service.counts() == {"spam": 0, "ham": 3}
     assert service.ask("learn", "ham", input=letter("ham", 2))["result"] == "already"
+
+
+def test_the_spool_and_the_timer_work_under_systemd_for_a_system_user():
+    with Debian("trixie", "postfix", *dovecot.PACKAGES, booted=True) as host:
+        host.provide_deciban()
+        host.shell(f"""
+            useradd --create-home sales
+            echo sales:{dovecot.PASSWORD} | chpasswd
+            cp systemd/*.service systemd/*.timer /etc/systemd/system
+            systemd-sysusers $PWD/systemd/deciban.sysusers
+            systemd-tmpfiles --create $PWD/systemd/deciban.tmpfiles
+            systemctl daemon-reload
+        """)
+        manual.follow(host, "training.md", "Dovecot")
+        assert host.shell("systemctl is-enabled deciban-learn-kept.timer") == "enabled\n"
+        with host.network():
+            user = dovecot.Session("sales")
+        user.upload("Junk", letter("spam"))
+        user.upload("INBOX", letter("ham"), r"(\Seen)", time.time() - 3 * DAY)
+        user.logout()
+        assert host.run("ls", "/var/spool/deciban/lessons", user="sales", check=False).returncode
+
+        host.shell("systemctl start deciban; systemctl start deciban-learn-kept")
+        found = map(json.loads, host.shell("deciban lessons --json").splitlines())
+        assert {(each["label"], each["account"], each["user"]) for each in found} == {
+            ("spam", "sales", "sales"),
+            ("ham", "root", "sales"),
+        }
+        assert host.shell("ls -A /var/spool/deciban/lessons") == ""
+        host.shell("deciban dovecot undo")
+        assert host.shell("systemctl is-active deciban-learn-kept.timer || true") == "inactive\n"

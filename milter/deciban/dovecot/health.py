@@ -1,21 +1,22 @@
-"""Would Dovecot, with its present files, file spam and run the hook that teaches?"""
+"""Checks what `doveconf` cannot: that deciban's settings are in force, and can work."""
 
 import grp
-import os
-import re
-import shlex
-import shutil
+from pathlib import Path
 
 from deciban.dovecot.doveconf import Doveconf
-from deciban.dovecot.recipe import SCRIPTS, hook_path, own_folder
+from deciban.dovecot.recipe import SCRIPTS, own_folder
+from deciban.errors import DecibanError
 
 
-def is_set_up(conf: Doveconf) -> bool:
-    return f"{own_folder(conf)}/" in conf.text
-
-
-def faults_of(conf: Doveconf, trainer_group: str) -> list[str]:
-    return settings_faults(conf, trainer_group) + hook_faults(conf, trainer_group)
+def check_host(program: Path, trainer_group: str) -> None:
+    if not program.is_file() or program.stat().st_mode & 0o005 != 0o005:
+        raise DecibanError(f"Dovecot's users cannot run {program}; use the installed command")
+    if not trainer_group.isdecimal():
+        try:
+            grp.getgrnam(trainer_group)
+        except KeyError:
+            # Dovecot would refuse every IMAP login.
+            raise DecibanError(f"there is no group {trainer_group}; add it with groupadd") from None
 
 
 def settings_faults(conf: Doveconf, trainer_group: str) -> list[str]:
@@ -39,28 +40,3 @@ def settings_faults(conf: Doveconf, trainer_group: str) -> list[str]:
         if str(own_folder(conf) / name) not in conf.text:
             faults.append(f"no setting names {name}")
     return faults
-
-
-def hook_faults(conf: Doveconf, trainer_group: str) -> list[str]:
-    hook = hook_path(conf)
-    if not _anyone_may_run(str(hook)):
-        return [f"Dovecot's users cannot run {hook}"]
-    # Sieve refuses such a program.
-    if hook.stat().st_mode & 0o002:
-        return [f"anyone may write to {hook}"]
-    command = re.search(r"(?m)^exec (.*)", hook.read_text(errors="replace"))
-    name = shlex.split(command[1])[0] if command else "deciban"
-    program = shutil.which(name, path="/usr/local/bin:/usr/bin:/bin")
-    if program is None or not _anyone_may_run(program):
-        return [f"{hook} calls {name}, which Dovecot's users cannot run"]
-    if not trainer_group.isdecimal():
-        try:
-            grp.getgrnam(trainer_group)
-        except KeyError:
-            # Dovecot would refuse every IMAP login.
-            return [f"there is no group {trainer_group}"]
-    return []
-
-
-def _anyone_may_run(path: str) -> bool:
-    return os.path.isfile(path) and os.stat(path).st_mode & 0o005 == 0o005

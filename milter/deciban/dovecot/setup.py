@@ -9,7 +9,7 @@ import msgspec
 from deciban.client.spool import lessons_folder
 from deciban.dovecot.changes import Changes, Record, read_record
 from deciban.dovecot.doveconf import Doveconf, read_doveconf
-from deciban.dovecot.health import faults_of, settings_faults
+from deciban.dovecot.health import check_host, settings_faults
 from deciban.dovecot.programs import find_program, run, succeeds
 from deciban.dovecot.recipe import LMTP_FILE, SETTINGS_FILE, SHIPPED, Recipe, own_folder, recipe_for
 from deciban.errors import DecibanError
@@ -26,6 +26,7 @@ def set_up(
     """Yields a line for each thing done. It can be run again, as after an upgrade of Dovecot."""
     if not find_program("sievec"):
         raise DecibanError("Sieve is missing; install the package dovecot-sieve")
+    check_host(program, settings.trainer_group)
     folder = _dovecot_folder()
     record = read_record(folder / "deciban" / _RECORD) or Record()
     with Changes() as changes:
@@ -38,7 +39,7 @@ def set_up(
         recipe = recipe_for(conf, settings, program, junk)
         _write_scripts(conf, recipe, changes)
         settings_file = _write_settings(conf, recipe, lmtp or had_lmtp, settings, changes)
-        if faults := faults_of(read_doveconf(), settings.trainer_group):
+        if faults := settings_faults(read_doveconf(), settings.trainer_group):
             raise DecibanError("; ".join(faults))
         _compile(conf, recipe, changes)
         # The site's main file is not put back whole, since the site may go on to edit it.
