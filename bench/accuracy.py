@@ -47,7 +47,7 @@ def bogofilter_online(name, feedback):
 
 def rspamd_online(name):
     scores = []
-    with tempfile.TemporaryDirectory() as folder, Rspamd(Path(folder, "rspamd")) as peer:
+    with Rspamd() as peer:
         for spam, path in stream(name):
             raw = as_it_arrived(path)
             scores.append(peer.score(raw))

@@ -1,31 +1,36 @@
-"""The filters that deciban is measured against, from Debian's packages, each in a scratch folder.
+"""The filters that deciban is measured against, from Debian's packages.
 
-with Rspamd(folder) as rspamd:
+with Rspamd() as rspamd:
     rspamd.learn("spam", raw), rspamd.score(raw)
 """
 
 import http.client
 import json
+import shutil
+import socket
 import subprocess
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from support.daemon import free_port, wait_for
+from support.daemon import free_port
+from support.debian import Debian
 from support.packages import CACHE, unpack
+from support.sandbox import wait_for
 
+_HOME = "/run/rspamd"
 # Bayes alone, with no rules, maps or DNS look-ups: rspamd at its fastest for this job.
 _RSPAMD_CONFIG = """
 options {{
-    pidfile = "{folder}/pid"; tempdir = "{folder}"; hs_cache_dir = "{compiled}/";
-    url_tld = "{share}/effective_tld_names.dat";
+    pidfile = "{home}/pid"; tempdir = "{home}"; hs_cache_dir = "{home}/compiled/";
+    url_tld = "/usr/share/publicsuffix/effective_tld_names.dat";
     filters = ""; allow_raw_input = true; words_decay = 600; task_timeout = 8s;
     classify_headers = ["User-Agent", "X-Mailer", "Content-Type", "X-MimeOLE"];
     dns {{ nameserver = ["127.0.0.1:{unused_port}"]; timeout = 0.01s; retransmits = 0; }}
 }}
-lang_detection {{ languages = "{share}/languages"; }}
-logging {{ type = "file"; filename = "{folder}/log"; level = "error"; }}
+logging {{ type = "file"; filename = "{home}/log"; level = "error"; }}
 actions {{ add_header = 4; reject = 1000; }}
 group "statistics" {{ symbols {{ BAYES_SPAM {{ weight = 5.1; }} BAYES_HAM {{ weight = -3; }} }} }}
 classifier "bayes" {{
@@ -36,26 +41,27 @@ classifier "bayes" {{
     statfile {{ symbol = "BAYES_HAM"; spam = false; }}
     statfile {{ symbol = "BAYES_SPAM"; spam = true; }}
 }}
-worker "controller" {{ bind_socket = "127.0.0.1:{port}"; secure_ip = "127.0.0.1"; count = 1; }}
+worker "controller" {{ bind_socket = "{home}/control"; count = 1; }}
 worker "rspamd_proxy" {{
     bind_socket = "{milter}"; milter = yes; count = 2; timeout = 120s;
     upstream "local" {{ default = yes; self_scan = yes; }}
 }}
 """
+# Kept between runs: compiling its list of domains takes rspamd a quarter of a minute.
+_COMPILED = CACHE / "rspamd-trixie-compiled"
 
 
 class Rspamd:
-    """rspamd as a Bayes-only milter, and its Redis. With `tcp` the milter is on loopback."""
+    """Debian 13's rspamd as a Bayes-only milter, and its Redis, in a sandbox.
 
-    def __init__(self, folder, tcp=False):
-        self.folder = Path(folder)
-        self.folder.mkdir(parents=True)
-        self.port = free_port()
-        self.address = ("127.0.0.1", free_port()) if tcp else f"{self.folder}/milter.sock"
-        self._package = unpack("rspamd")
-        self._started = []
+    With `tcp` they share the caller's network, and the milter is on its loopback device.
+    """
+
+    def __init__(self, tcp=False):
+        self._port = free_port() if tcp else None
 
     def __enter__(self):
+        self._host = Debian("trixie", "rspamd", "redis-server")
         try:
             self._start()
         except BaseException:
@@ -64,29 +70,29 @@ class Rspamd:
         return self
 
     def __exit__(self, *_):
-        for process in self.processes():
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        for process in self._started:
-            process.wait()
+        self._host.__exit__()
+
+    @staticmethod
+    def fetch():
+        """For a caller that is about to enter a network which does not reach the mirror."""
+        with Debian("trixie", "rspamd", "redis-server"):
+            pass
 
     def processes(self):
-        roots = [psutil.Process(each.pid) for each in self._started if each.poll() is None]
-        return [each for root in roots for each in (root, *root.children(recursive=True))]
+        return [each for root in self._roots for each in root.children(recursive=True)]
 
     def learn(self, label, raw):
         """False if rspamd declined the message, as it does a short or a repeated one."""
         return self._request("POST", f"/learn{label}", raw).get("success", False)
 
     def learn_folder(self, label, folder):
-        """With rspamd's own client, which keeps several requests in flight."""
-        client = [self._package.program("rspamc"), "-h", f"127.0.0.1:{self.port}"]
+        """The seconds that rspamd's own client takes. It keeps several requests in flight."""
+        shutil.copytree(folder, self._host.path(f"{_HOME}/{label}"))
+        command = ["rspamc", "-h", f"{_HOME}/control", f"learn_{label}", f"{_HOME}/{label}"]
+        began = time.perf_counter()
         # It exits with 1 if a single message is declined.
-        subprocess.run(
-            [*client, f"learn_{label}", folder],
-            env=self._package.environment(),
-            capture_output=True,
-        )
+        self._host.run(*command, check=False, timeout=600)
+        return time.perf_counter() - began
 
     def score(self, raw):
         """The weight of the Bayes symbol: from -3 for ham to 5.1 for spam, 0 with no symbol."""
@@ -97,58 +103,37 @@ class Rspamd:
         return self._request("GET", "/stat")
 
     def _request(self, method, path, body=None):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-        try:
+        connection = http.client.HTTPConnection("localhost")
+        with socket.socket(socket.AF_UNIX) as connection.sock:
+            connection.sock.connect(str(self._host.path(f"{_HOME}/control")))
             connection.request(method, path, body)
             return json.loads(connection.getresponse().read() or "{}")
-        finally:
-            connection.close()
 
     def _start(self):
-        redis, redis_port = unpack("redis-server", "redis-sentinel"), free_port()
-        options = ["--bind", "127.0.0.1", "--port", str(redis_port), "--save", ""]
-        self._spawn(redis, "redis-server", *options)
-        share = self._package.root / "usr/share/rspamd"
-        # Kept between runs: compiling its list of domains takes rspamd a quarter of a minute.
-        compiled = CACHE / "rspamd-compiled"
-        compiled.mkdir(exist_ok=True)
-        tcp = not isinstance(self.address, str)
+        host, redis_port, milter = self._host, free_port(), f"{_HOME}/milter"
+        self.address = ("127.0.0.1", self._port) if self._port else str(host.path(milter))
         config = _RSPAMD_CONFIG.format(
-            folder=self.folder,
-            share=share,
-            compiled=compiled,
-            port=self.port,
+            home=_HOME,
             redis_port=redis_port,
             unused_port=free_port(),
-            milter="{}:{}".format(*self.address) if tcp else f"{self.address} mode=0666",
+            milter=f"127.0.0.1:{self._port}" if self._port else milter,
         )
-        (self.folder / "rspamd.conf").write_text(config)
-        places = dict.fromkeys(
-            ["DBDIR", "RUNDIR", "LOGDIR", "CONFDIR", "LOCAL_CONFDIR"], self.folder
+        host.write(f"{_HOME}/rspamd.conf", config)
+        _COMPILED.mkdir(exist_ok=True)
+        shutil.copytree(_COMPILED, host.path(f"{_HOME}/compiled"))
+        commands = (
+            ["redis-server", "--bind", "127.0.0.1", "--port", str(redis_port), "--save", ""],
+            ["rspamd", "-f", "--insecure", "-c", f"{_HOME}/rspamd.conf", f"--var=DBDIR={_HOME}"],
         )
-        places |= {"SHAREDIR": share, "LUALIBDIR": share / "lualib", "RULESDIR": share / "rules"}
-        places |= {"PLUGINSDIR": share / "plugins", "WWWDIR": self.folder}
-        variables = [f"--var={name}={place}" for name, place in places.items()]
-        self._spawn(self._package, "rspamd", "-f", "--insecure", "-c", "rspamd.conf", *variables)
-        wait_for(self._answers)
-
-    def _spawn(self, package, program, *arguments):
-        with (self.folder / "output").open("ab") as output:
-            command = [package.program(program), *arguments]
-            self._started.append(
-                subprocess.Popen(
-                    command,
-                    cwd=self.folder,
-                    env=package.environment(),
-                    stdout=output,
-                    stderr=output,
-                )
-            )
+        self._roots = [
+            psutil.Process(host.start(*each, log=f"{_HOME}/output", online=bool(self._port)).pid)
+            for each in commands
+        ]
+        wait_for(self._answers, lambda: f"rspamd:\n{host.read(f'{_HOME}/output')}", seconds=300)
+        shutil.copytree(host.path(f"{_HOME}/compiled"), _COMPILED, dirs_exist_ok=True)
 
     def _answers(self):
-        if any(process.poll() is not None for process in self._started):
-            raise RuntimeError(f"rspamd stopped:\n{(self.folder / 'output').read_text()}")
-        with suppress(ConnectionError):
+        with suppress(ConnectionError, FileNotFoundError):
             return self.statistics()
 
 

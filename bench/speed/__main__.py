@@ -11,7 +11,7 @@ import pytest
 
 from report import machine, table
 from speed import bulk, growth, lesson, limits, milter, postfix, soak, spamd, workers
-from speed.bench import Bench
+from speed.bench import STREAMS, Bench
 
 # In this order: `lesson` teaches the mail that the sections before it score as unseen.
 SECTIONS = {
@@ -36,6 +36,7 @@ def main():
         help=f"{', '.join(SECTIONS)} (default: all but soak)",
     )
     parser.add_argument("--quick", action="store_true", help="a tenth of the mail: rough figures")
+    parser.add_argument("--stream", action="append", choices=STREAMS, help="default: all")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no section {', '.join(unknown)}; there are {', '.join(SECTIONS)}")
@@ -43,7 +44,8 @@ def main():
     missed = False
     print(machine())
     with tempfile.TemporaryDirectory(prefix="deciban-bench-") as folder, ExitStack() as stack:
-        bench = Bench(Path(folder), stack, share=0.1 if arguments.quick else 1)
+        share = 0.1 if arguments.quick else 1
+        bench = Bench(Path(folder), stack, share, arguments.stream or STREAMS)
         for name in filter(chosen.__contains__, SECTIONS):
             began = time.monotonic()
             try:

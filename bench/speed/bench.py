@@ -1,22 +1,25 @@
 """The mail and the trained filters, each made when a section first asks for it."""
 
 import itertools
+import random
 from functools import cached_property
 
 from peers import Bogofilter, Rspamd
 from speed.floor import Floor
-from speed.mail import Mail, files
+from speed.mail import USERS, Mail, files
 from speed.usage import seconds, settle
 from support.daemon import Daemon
 
-STREAMS = ("spamassassin", "modern")
+STREAMS = ("spamassassin", "modern", "signup")
+
+_LESSONS_A_USER = 20
 
 
 class Bench:
     """`share` scales the amount of mail."""
 
-    def __init__(self, folder, stack, share):
-        self.stack, self.share = stack, share
+    def __init__(self, folder, stack, share, streams=STREAMS):
+        self.stack, self.share, self._streams = stack, share, streams
         self._folders = (folder / str(number) for number in itertools.count())
 
     def new_folder(self):
@@ -34,7 +37,7 @@ class Bench:
 
     @cached_property
     def contests(self):
-        return [Contest(self, name) for name in STREAMS]
+        return [Contest(self, name) for name in self._streams]
 
     @cached_property
     def floor(self):
@@ -59,9 +62,18 @@ class Contest:
         settle(daemon)
         return spent
 
+    def set_up_site(self, daemon):
+        """After the import, every second user teaches some of the same mail as their own."""
+        self.train_deciban(daemon)
+        dice, lessons = random.Random(0), self.mail.lessons
+        for user in USERS[::2]:
+            daemon.learn_all(dice.sample(lessons, _LESSONS_A_USER), user=user)
+        settle(daemon)
+        return daemon
+
     def train_rspamd(self, rspamd):
         maildirs = self.mail.maildirs.items()
-        spent = sum(seconds(rspamd.learn_folder, label, each / "cur") for label, each in maildirs)
+        spent = sum(rspamd.learn_folder(label, each / "cur") for label, each in maildirs)
         assert rspamd.statistics()["learned"] > len(self.mail.lessons) / 2, "rspamd learned little"
         return spent
 
@@ -71,13 +83,11 @@ class Contest:
 
     @cached_property
     def deciban(self):
-        daemon = self._bench.stack.enter_context(self._bench.daemon())
-        self.train_deciban(daemon)
-        return daemon
+        return self.set_up_site(self._bench.stack.enter_context(self._bench.daemon()))
 
     @cached_property
     def rspamd(self):
-        rspamd = self._bench.stack.enter_context(Rspamd(self._bench.new_folder()))
+        rspamd = self._bench.stack.enter_context(Rspamd())
         self.train_rspamd(rspamd)
         return rspamd
 

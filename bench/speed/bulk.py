@@ -10,7 +10,7 @@ from speed.usage import seconds
 TITLE = "Maildirs"
 
 _ROUNDS = 3
-_SCORE_TARGETS = {"spamassassin": 1, "modern": 2}
+_SCORE_TARGETS = {"spamassassin": 1, "modern": 2, "signup": 2}
 _LEARN_TARGETS = {"modern": 1}
 
 
@@ -45,7 +45,7 @@ def measure(bench):
 
 
 def _training_seconds(bench, contest):
-    with bench.daemon() as daemon, Rspamd(bench.new_folder()) as rspamd:
+    with bench.daemon() as daemon, Rspamd() as rspamd:
         return {
             "deciban": contest.train_deciban(daemon),
             "rspamd": contest.train_rspamd(rspamd),

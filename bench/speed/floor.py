@@ -1,4 +1,4 @@
-"""A pymilter that takes every header and the body, and does nothing with them."""
+"""A pymilter that takes the envelope, every header and the body, and does nothing with them."""
 
 import subprocess
 import sys
@@ -9,8 +9,8 @@ import psutil
 
 from support.daemon import wait_for
 
-_STEPS = milter.P_NOHELO | milter.P_NORCPT | milter.P_NODATA | milter.P_NOUNKNOWN | milter.P_NOEOH
-_STEPS |= milter.P_NR_CONN | milter.P_NR_MAIL | milter.P_NR_HDR | milter.P_NR_BODY
+_STEPS = milter.P_NODATA | milter.P_NOUNKNOWN | milter.P_NR_CONN | milter.P_NR_HELO
+_STEPS |= milter.P_NR_MAIL | milter.P_NR_RCPT | milter.P_NR_HDR | milter.P_NR_EOH | milter.P_NR_BODY
 
 
 class Floor:
@@ -37,7 +37,7 @@ def _negotiate(context, options):
 
 
 def _serve(path):
-    for step in ("connect", "envfrom", "header", "body"):
+    for step in ("connect", "helo", "envfrom", "envrcpt", "header", "eoh", "body"):
         getattr(milter, f"set_{step}_callback")(lambda *_: milter.NOREPLY)
     milter.set_eom_callback(lambda _: milter.CONTINUE)
     milter.setconn(f"unix:{path}")

@@ -60,7 +60,7 @@ def _idle(bench, contest):
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with bench.daemon() as crowded, ExitStack() as sessions:
-        contest.train_deciban(crowded)
+        contest.set_up_site(crowded)
         for _ in range(_IDLE_SESSIONS):
             sessions.enter_context(Mta(crowded.address)).present(greeting_steps())
         servers = {"alone": contest.deciban, "crowded": crowded}

@@ -1,26 +1,42 @@
 """Plays the MTA, one connection a message, from packets that were encoded beforehand."""
 
+import itertools
 import multiprocessing
 import statistics
 import time
 from collections import defaultdict
 from typing import NamedTuple
 
-from deciban.client.mta import Mta, greeting_steps, message_steps, script
+from deciban.client.mta import Mta, message_steps, script
+from speed.mail import envelope_for
 from speed.usage import cpu_seconds, settle
+
+_queue_ids = itertools.count()
 
 
 class Result(NamedTuple):
     """All in milliseconds a message."""
 
     cpu: float
+    trainer: float
+    """The trainer's part of `cpu`."""
     median: float
     p99: float
 
 
 def encode(server, messages):
     with Mta(server.address) as mta:
-        return [script([*greeting_steps(), *message_steps(raw)], mta.flags) for raw in messages]
+        return [script(_steps(raw), mta.flags) for raw in messages]
+
+
+def _steps(raw):
+    envelope = envelope_for(raw)
+    family = "6" if ":" in envelope.client else "4"
+    yield b"D", b"Cj\0localhost\0"
+    yield b"C", f"{envelope.client_name}\0{family}\0\x19{envelope.client}\0".encode()
+    yield b"H", f"{envelope.helo}\0".encode()
+    for command, data in message_steps(raw, f"{next(_queue_ids):010X}", envelope.recipients):
+        yield command, f"<{envelope.sender}>\0".encode() if command == b"M" else data
 
 
 def play(server, scripts):
@@ -46,13 +62,17 @@ def race(servers, messages, warm_up, turn=50):
         play(server, encode(server, warm_up))
     settle(*servers.values())
     before = {name: cpu_seconds(server) for name, server in servers.items()}
+    trainers = {name: cpu_seconds(server, "trainer") for name, server in servers.items()}
     waits = defaultdict(list)
     for start in range(0, len(messages), turn):
         for name, server in servers.items():
             waits[name] += play(server, scripts[name][start : start + turn])
+    # The trainer writes the history a moment later.
+    settle(*servers.values())
     return {
         name: Result(
             (cpu_seconds(server) - before[name]) * 1000 / len(messages),
+            (cpu_seconds(server, "trainer") - trainers[name]) * 1000 / len(messages),
             statistics.median(waits[name]),
             p99(waits[name]),
         )

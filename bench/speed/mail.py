@@ -3,13 +3,18 @@
 import itertools
 import random
 import re
+from zlib import crc32
 
+from deciban.core.delivery import Envelope
+from deciban.core.envelope.trust import ENVELOPE_HEADERS, Trust, envelope_of
 from deciban.core.message.intake import take
 from deciban.core.message.lines import read_headers, start_of_message
 from support.corpora import stream
 
 LABELS = ("spam", "ham")
+USERS = [f"user{number}@example.org" for number in range(50)]
 
+_NO_TRUST = Trust()
 _NEW_WORDS = 20
 _WORD = re.compile(rb"(?<= )([A-Za-z]{3,})(?= )")
 
@@ -34,6 +39,19 @@ class Mail:
             )
             for label in LABELS
         }
+
+
+def envelope_for(raw):
+    """The client and the sender that its trace headers name, and one of USERS."""
+    head = raw.partition(b"\n\n")[0]
+    traced = envelope_of(take(head).message(ENVELOPE_HEADERS), _NO_TRUST)
+    return Envelope(
+        traced.client or "192.0.2.1",
+        traced.client_name or "unknown",
+        traced.helo or "client.example",
+        traced.sender or "sender@example.net",
+        (USERS[crc32(head) % len(USERS)],),
+    )
 
 
 def write_maildir(folder, messages):

@@ -12,7 +12,6 @@ from speed.load import in_parallel
 from speed.usage import seconds
 from support.daemon import wait_for
 from support.mailserver import RECIPIENT, SENDER
-from support.packages import unpack
 from support.postfix import Postfix
 from support.sandbox import Sandbox
 
@@ -25,8 +24,7 @@ _ALONE = 15
 
 
 def measure(bench):
-    # The sandbox's network does not reach the package mirror.
-    unpack("rspamd"), unpack("redis-server", "redis-sentinel")
+    Rspamd.fetch()
     for contest in bench.contests:
         with Sandbox("postfix") as sandbox, sandbox.network():
             yield from _measure(bench, contest, sandbox)
@@ -37,8 +35,8 @@ def _measure(bench, contest, sandbox):
     messages = messages[:: max(len(messages) // _MESSAGES, 1)]
     messages = [re.sub(rb"\r?\n", b"\r\n", raw) for raw in messages]
     postfix = Postfix(sandbox, local_transport="discard:", milter_default_action="tempfail")
-    with bench.daemon(tcp=True) as daemon, Rspamd(bench.new_folder(), tcp=True) as rspamd:
-        contest.train_deciban(daemon)
+    with bench.daemon(tcp=True) as daemon, Rspamd(tcp=True) as rspamd:
+        contest.set_up_site(daemon)
         contest.train_rspamd(rspamd)
         milters = {
             "no milter": "",

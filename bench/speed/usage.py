@@ -11,10 +11,12 @@ _QUIET_SECONDS = 0.3
 _QUIET_SHARE = 0.03
 
 
-def cpu_seconds(server):
+def cpu_seconds(server, role=""):
     total = 0
     for process in server.processes():
         with suppress(OSError, psutil.NoSuchProcess):
+            if not process.name().endswith(role):
+                continue
             times = process.cpu_times()
             # Linux's clock of a whole process counts nanoseconds, where /proc counts ticks.
             total += time.clock_gettime(~process.pid << 3 | 2)

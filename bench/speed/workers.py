@@ -20,7 +20,7 @@ def measure(bench):
     for contest in bench.contests:
         name, spent, cpu = contest.name, Counter(), Counter()
         with bench.daemon(workers=1) as single:
-            contest.train_deciban(single)
+            contest.set_up_site(single)
             scripts = encode(single, contest.mail.messages)
             shares = [scripts[client::_CLIENTS] for client in range(_CLIENTS)]
             play(single, encode(single, contest.mail.warm_up))
