@@ -9,6 +9,8 @@ from pathlib import Path
 
 import msgspec
 
+from deciban.core.policy import Thresholds
+from deciban.core.users.rules import scope_name
 from deciban.errors import ConfigError
 from deciban.settings import Settings
 
@@ -77,6 +79,8 @@ def _checked(given: Mapping[str, object], folder: Path) -> dict[str, object]:
 
 
 def _converted(name: str, value: object) -> object:
+    if name == "thresholds":
+        return _thresholds(value)
     field = _FIELDS[name]
     if isinstance(value, str):
         value = value.strip()
@@ -93,6 +97,28 @@ def _converted(name: str, value: object) -> object:
         raise ConfigError(
             f"{name} cannot be {value!r}: {mend} (the default is {field.default!r})"
         ) from None
+
+
+def _thresholds(tables: object) -> dict[str, Thresholds]:
+    example = 'write [thresholds."example.org"], with the quotes, and below it spam_db = 15'
+    if not isinstance(tables, dict):
+        raise ConfigError(f"thresholds cannot be {tables!r}: {example}")
+    scopes: dict[str, Thresholds] = {}
+    for written, given in tables.items():
+        table = msgspec.to_builtins(given)
+        try:
+            if not isinstance(table, dict) or any(isinstance(v, dict) for v in table.values()):
+                raise ConfigError(example)
+            values = _checked(table, Path())
+            if others := sorted(values.keys() - Thresholds.__struct_fields__):
+                raise ConfigError(f"{others[0]} is for the whole site; move it above all tables")
+            if (scope := scope_name(written)) in scopes:
+                raise ConfigError("it is given twice; remove one")
+            scopes[scope] = own = msgspec.convert(values, Thresholds)
+            own.validate()
+        except (ConfigError, ValueError) as error:
+            raise ConfigError(f"thresholds for {written}: {error}") from None
+    return scopes
 
 
 def _anchored(name: str, value: object, folder: Path) -> object:

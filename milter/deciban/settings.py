@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from deciban.addresses import DEFAULT_CONTROL, DEFAULT_MILTER, host_and_port, milter_address
 from deciban.core.model.prior import PriorSetting
-from deciban.core.policy import Policy
+from deciban.core.policy import Decibels, Policy, Thresholds
 from deciban.errors import ConfigError
 
 DEFAULT_STATE_DIR = "/var/lib/deciban"
@@ -18,7 +18,6 @@ NEED_RESTART = (
     *("redis", "redis_password_file", "redis_stream", "redis_max_entries"),
 )
 
-Decibels = Annotated[float, Meta(ge=-99999, le=99999)]
 Positive = Annotated[int, Meta(ge=1)]
 Duration = Annotated[float, Meta(ge=0, le=1e6)]
 
@@ -42,6 +41,7 @@ class Settings(Struct, frozen=True):
     spam_db: Decibels = 20.0
     quarantine_db: Decibels | Literal["off"] = "off"
     reject_db: Decibels | Literal["off"] = "off"
+    thresholds: dict[str, Thresholds] = {}
     header_prefix: Annotated[str, Meta(pattern=r"\A[A-Za-z][A-Za-z0-9-]{0,60}-\Z")] = "X-Spam-"
     trusted_networks: tuple[str, ...] = ("127.0.0.0/8", "::1/128")
     relay_networks: tuple[str, ...] = ()
@@ -86,6 +86,7 @@ class Settings(Struct, frozen=True):
             reject_db=None if self.reject_db == "off" else self.reject_db,
             header_prefix=self.header_prefix,
             prior_is_estimated=self.prior == "traffic",
+            thresholds=self.thresholds,
         )
 
     def validate(self) -> None:

@@ -18,6 +18,8 @@ class Syntax(NamedTuple):
     for_trainers: bool = False
 
 
+_OR_REMOVE: tuple[list[str], ...] = ([], ["remove"])
+
 SYNTAX = {
     "LEARN": Syntax(
         "LEARN spam|ham N|id=ID [user=NAME] [source=import|correction|kept]",
@@ -54,6 +56,12 @@ SYNTAX = {
         ("since", "by", "source"),
         ([], ["dry-run"]),
     ),
+    "ALLOW": Syntax("ALLOW [remove] sender=SENDER [for=SCOPE]", ("sender", "for"), _OR_REMOVE),
+    "BLOCK": Syntax("BLOCK [remove] sender=SENDER [for=SCOPE]", ("sender", "for"), _OR_REMOVE),
+    "RULES": Syntax("RULES [aliases] [for=SCOPE]", ("for",), ([], ["aliases"])),
+    "ALIAS": Syntax("ALIAS [remove] address=ADDRESS user=NAME", ("address", "user"), _OR_REMOVE),
+    "BAR": Syntax("BAR [remove] user=NAME", ("user",), _OR_REMOVE),
+    "ERASE": Syntax("ERASE yes|dry-run user=NAME", ("user",), (["yes"], ["dry-run"])),
     "RESET": Syntax("RESET yes", words=(["yes"],)),
     "REBUILD": Syntax("REBUILD"),
     "COMPACT": Syntax("COMPACT"),

@@ -1,11 +1,23 @@
 """How a judgement looks up the entries: rules, and what else the site knows beside its lessons."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from deciban.core.events import Entry
 
 
+class Fact(NamedTuple):
+    """An entry that is yet to be made."""
+
+    kind: str
+    name: str
+    value: str
+    user: str
+
+
 class Entries(Protocol):
+    def has(self, kind: str) -> bool:
+        """False only if there is no entry of this kind. Much cheaper than a look-up."""
+
     def get(self, kind: str, name: str, user: str = "") -> str:
         """The value, or nothing if there is no such entry."""
 
@@ -14,6 +26,9 @@ class Entries(Protocol):
 
 
 class NoEntries:
+    def has(self, kind: str) -> bool:
+        return False
+
     def get(self, kind: str, name: str, user: str = "") -> str:
         return ""
 

@@ -1,5 +1,6 @@
 """What deciban decides about a delivery, and the headers that say so."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -54,6 +55,10 @@ class Judgement(Struct, frozen=True):
     features: Features = None
     rule: str = ""
     """The entry behind the `rule` term, in words."""
+    entry: str = ""
+    """The same for a header, which must not name a recipient: "allow:example.org"."""
+    acquaintance: Sequence[tuple[str, float]] = ()
+    """The reasons and dB that the site's outgoing mail adds to the model's sender term."""
 
     @property
     def score_db(self) -> float:
@@ -67,6 +72,8 @@ class Judgement(Struct, frozen=True):
             f"sender={shown(terms.sender)} personal={shown(terms.personal)} "
             f"rule={shown(terms.rule)}"
         )
+        if self.entry:
+            status += f" entry={self.entry}"
         headers = [(prefix + "Score", str(score)), (prefix + "Status", status)]
         if self.verdict == "spam":
             headers.append((prefix + "Flag", "YES"))

@@ -28,6 +28,7 @@ from deciban.store.database import FORMAT, damaged
 from deciban.store.migration import migrate
 from deciban.training.trainer import Trainer
 from deciban.training.upkeep import Upkeep
+from deciban.users.entries import keep_entries_bounded
 
 if TYPE_CHECKING:
     from deciban.replication.replicator import Replicator
@@ -116,6 +117,7 @@ async def _start(
     if settings.metrics != "off":
         serve_metrics(settings.metrics, shared, lambda: msgspec.to_builtins(services.status()))
     _keep_running(upkeep.run())
+    _keep_running(keep_entries_bounded(trainer))
     if replicator:
         _keep_running(replicator.run())
     return services, upkeep

@@ -11,6 +11,7 @@ from deciban.core.delivery import Delivery
 from deciban.core.earlier_filter import without_filter_marks
 from deciban.core.envelope.trust import ENVELOPE_HEADERS, Trust, envelope_of
 from deciban.core.identity import digest_of
+from deciban.core.judge import HEADERS
 from deciban.core.message.intake import take
 from deciban.core.message.types import Message
 from deciban.core.model.registry import MODELS
@@ -18,7 +19,7 @@ from deciban.errors import DecibanError
 from deciban.evaluation.trial import Letter
 from deciban.settings import Settings
 
-_OTHER_HEADERS = ENVELOPE_HEADERS | {"date", "from", "list-id"}
+_OTHER_HEADERS = HEADERS | ENVELOPE_HEADERS | {"date", "from", "list-id"}
 
 
 class LetterReader:

@@ -46,8 +46,8 @@ class _InCanonicalOrder:
     def __iter__(self) -> Iterator[Opinions]:
         return (self._lessons[digest].opinions for digest in self._order)
 
-    def features(self, opinions: Opinions) -> Features:
-        return self._lessons[opinions[-1].digest].features
+    def taught(self, opinions: Opinions) -> Taught:
+        return self._lessons[opinions[-1].digest]
 
 
 class Trial:
@@ -96,7 +96,7 @@ class Trial:
         lesson = Teaching(
             stamp, letter.digest, letter.spam, self._time, teacher, source, earlier_db
         )
-        self._lessons[letter.digest] = after = Taught(letter.features, (lesson,))
+        self._lessons[letter.digest] = after = Taught(letter.features, (lesson,), letter.delivery)
         self.stale |= self.classifier.change(before, after)
         self.taught[letter.spam] += 1
         if before:

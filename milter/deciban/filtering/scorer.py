@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from deciban.addresses import HEALTH_QUEUE_ID
 from deciban.core.delivery import Delivery, Envelope
 from deciban.core.envelope.trust import ENVELOPE_HEADERS
+from deciban.core.judge import HEADERS
 from deciban.core.judgement import Judgement
 from deciban.core.message.intake import Intake
 from deciban.core.message.types import Message
@@ -22,7 +23,7 @@ from deciban.monitoring import counters
 from deciban.settings import Settings
 from deciban.store.live import LiveKnowledge
 
-READ_HEADERS = JUDGED_HEADERS.union(*(model.headers for model in MODELS.values()))
+READ_HEADERS = JUDGED_HEADERS.union(HEADERS, *(model.headers for model in MODELS.values()))
 """All that a judgement and its record read, besides the envelope."""
 
 _DECODED_HEADERS = READ_HEADERS | ENVELOPE_HEADERS

@@ -102,6 +102,14 @@ def _gauges(status: Status) -> Iterator[Metric]:
     for label, count in status["lessons"].items():
         stored.add_metric([label], count)
     yield stored
+    held = GaugeMetricFamily(
+        "deciban_contradicted_lessons",
+        "A user's lessons that the rest contradict.",
+        labels=["user"],
+    )
+    for user, count in status["contradicted_users"].items():
+        held.add_metric([user], count)
+    yield held
     for name, text, key in _GAUGES:
         yield GaugeMetricFamily(f"deciban_{name}", text, status[key])
     if status["replication"]:

@@ -20,7 +20,7 @@ from deciban.core.model.registry import MODELS
 from deciban.core.policy import Policy
 from deciban.errors import NotReadyError
 from deciban.store.database import Database, Transaction
-from deciban.store.entries import StoredEntries
+from deciban.store.entries import StoredEntries, read_kinds
 from deciban.store.tables import Head, TableHead, read_chunks, read_head, read_patch
 
 
@@ -57,6 +57,7 @@ class LiveKnowledge:
     model: Model
     """The one that made the latest judgement."""
     _state: State
+    _kinds: frozenset[str]
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -78,7 +79,8 @@ class LiveKnowledge:
         with database.begin_in_place() as txn:
             if txn.id() != self._transaction_id:
                 self._catch_up(database, txn)
-            knowledge = Knowledge(self.model, self._state, prior_db, StoredEntries(database, txn))
+            entries = StoredEntries(database, txn, self._kinds)
+            knowledge = Knowledge(self.model, self._state, prior_db, entries)
             return judge(delivery, knowledge, policy)
 
     def _open(self) -> Database:
@@ -97,7 +99,7 @@ class LiveKnowledge:
             self.model, self._state = model, self._tables.state(database, txn, head)
         except (ValueError, lmdb.Error) as error:
             raise NotReadyError(f"the stored model is damaged: {error}") from None
-        self._transaction_id = txn.id()
+        self._kinds, self._transaction_id = read_kinds(txn), txn.id()
 
     def _close(self) -> None:
         database, self._database = self._database, None

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, groupby
 from typing import NamedTuple
@@ -69,6 +70,8 @@ class LessonLog:
         self.fingerprint = 0
         """Of the stored bytes, by which damage shows."""
         self.teachings = 0
+        self.kinds: Counter[str] = Counter()
+        """The entries of each kind of which there are any."""
         self.latest = 0
         """The time in the latest stamp."""
         for section in (database.events, database.entries):
@@ -210,6 +213,8 @@ class LessonLog:
         self.checksums[event.digest[0]] ^= int.from_bytes(mark, "big")
         self.fingerprint += step * crc32(stored)
         self.teachings += step * isinstance(event, Teaching)
+        if isinstance(event, Entry) and event.value:
+            self.kinds += Counter({event.kind: step})
         self.latest = max(self.latest, stamp_time(event.stamp))
         self.hosts.add(stamp_host(event.stamp))
 

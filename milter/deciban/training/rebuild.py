@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Literal
 
-from deciban.core.classifier import Classifier
+from deciban.core.classifier import Classifier, Taught
 from deciban.core.lessons import Opinions, canonical_order, opinions_of
-from deciban.core.model.interface import Features, Model
+from deciban.core.model.interface import Model
 from deciban.core.model.registry import MODELS
 from deciban.errors import DecibanError
 from deciban.monitoring import counters
@@ -47,11 +47,10 @@ class _Snapshot:
             original = self._originals.get(digest)
             yield original.opinions if original else opinions_of(self._read.history(digest))
 
-    def features(self, opinions: Opinions) -> Features | None:
+    def taught(self, opinions: Opinions) -> Taught | None:
         lesson = self._originals.get(opinions[-1].digest)
         lesson = lesson or Lesson(opinions, self._read.packed(opinions[-1]))
-        taught = None if self.lost else self._taught.read(self._model, lesson)
-        return taught and taught.features
+        return None if self.lost else self._taught.read(self._model, lesson)
 
 
 class Rebuilder:
@@ -97,7 +96,7 @@ class Rebuilder:
         trainer.batch.commit()
         trainer.staleness.rebuild_began()
         self._snapshot = snapshot = _Snapshot(trainer, classifier.model)
-        for _ in classifier.rebuild(snapshot):
+        for _ in classifier.rebuild(snapshot, trainer.is_barred):
             await pacer.give_way()
         while not snapshot.lost:
             if snapshot.changes:

@@ -3,7 +3,8 @@
 import math
 import time
 
-from deciban.core.events import Erasure, Event
+from deciban.core.events import Entry, Erasure, Event
+from deciban.core.users.admission import BARRED
 from deciban.store.log import Outcome
 from deciban.store.progress import Progress
 
@@ -40,14 +41,18 @@ class Staleness:
     def mark_relabelled(self) -> None:
         self.mark(_AFTER_RELABEL_SECONDS)
 
+    def mark_soon(self, lessons: int) -> None:
+        self.mark(_AFTER_FORGET_SECONDS + lessons * _WAIT_SECONDS_A_LESSON)
+
     def follow(self, event: Event, outcome: Outcome, approximate: bool, lessons: int) -> None:
         """`approximate` says that the model could not take the event's change exactly."""
         change = outcome.change
-        if outcome.wholesale:
+        if outcome.wholesale or (outcome.new and isinstance(event, Entry) and event.kind == BARRED):
             self.mark()
+        elif approximate and isinstance(event, Erasure):
+            self.mark_soon(lessons)
         elif approximate:
-            soon = _AFTER_FORGET_SECONDS + lessons * _WAIT_SECONDS_A_LESSON
-            self.mark(soon if isinstance(event, Erasure) else _AFTER_RELABEL_SECONDS)
+            self.mark_relabelled()
         elif change and change.after and not change.before:
             spam, (last, length) = change.after.opinions[-1].spam, self._run
             self._run = (spam, length + 1 if spam == last else 1)

@@ -19,6 +19,7 @@ from deciban.training.trainer import Trainer
 
 _LOPSIDED = 1.25
 _DAMAGED_NAMED = 3
+_USERS_NAMED = 5
 
 
 class GroupStatus(Struct):
@@ -61,6 +62,8 @@ class Status(Reply):
     history_days: float
     history_bytes: int
     history_dropped: int
+    contradicted_users: dict[str, int]
+    """How many lessons of each the site's model holds back."""
     replication: GroupStatus | None
     warnings: list[str]
 
@@ -105,6 +108,7 @@ def status_of(
         history_days=settings.history_hours / 24,
         history_bytes=history.size(),
         history_dropped=int(totals[counters.HISTORY_DROPPED]),
+        contradicted_users=trainer.classifier.contradicted.named(time.time_ns()),
         replication=group,
         warnings=[],
     )
@@ -129,6 +133,11 @@ def _warnings(status: Status, trainer: Trainer, rebuilder: Rebuilder) -> Iterato
         yield (
             f"{len(damaged)} lessons are damaged and skipped: teach them again, or run "
             f"`deciban forget --digest` on {' '.join(d.hex() for d in damaged[:_DAMAGED_NAMED])}"
+        )
+    for user, count in list(status.contradicted_users.items())[:_USERS_NAMED]:
+        yield (
+            f"the rest contradict {count:,} lessons of {user}, which count for that user alone: "
+            "see `deciban lessons --by`, then `deciban rollback --by` or `deciban bar`"
         )
     if status.history_dropped:
         yield f"{status.history_dropped} messages are missing from the history: see the log"

@@ -2,14 +2,15 @@
 
 from deciban.core.classifier import Classifier, Taught
 from deciban.core.model.interface import Features, Model
+from deciban.core.users.admission import IsBarred
 from deciban.monitoring.log import describe, log
 from deciban.store.copies import unpack
 from deciban.store.log import Change, Lesson
 
 
 class TaughtReader:
-    def __init__(self, damaged: set[bytes]) -> None:
-        self._damaged = damaged
+    def __init__(self, damaged: set[bytes], is_barred: IsBarred) -> None:
+        self._damaged, self._is_barred = damaged, is_barred
 
     def read(self, model: Model, lesson: Lesson | None, features: Features = None) -> Taught | None:
         """None also if the lesson is damaged, or has only the tokens of another model."""
@@ -26,7 +27,7 @@ class TaughtReader:
             self.note_damage(digest, describe(error))
             return None
         self._damaged.discard(digest)
-        return None if features is None else Taught(features, lesson.opinions)
+        return None if features is None else Taught(features, lesson.opinions, copy.delivery())
 
     def follow(
         self, classifier: Classifier, change: Change, copy: bytes = b"", features: Features = None
@@ -43,7 +44,8 @@ class TaughtReader:
         if change.after is None:
             self._damaged.discard(change.digest)
         # What cannot be read now may have been learned before it was damaged.
-        return classifier.change(before, after) or (change.before is not None and before is None)
+        unreadable = change.before is not None and before is None
+        return classifier.change(before, after, self._is_barred) or unreadable
 
     def note_damage(self, digest: bytes, cause: str) -> None:
         if digest not in self._damaged:

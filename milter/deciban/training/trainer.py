@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 from deciban.core.classifier import Classifier
 from deciban.core.delivery import Delivery
+from deciban.core.entries import Entries
 from deciban.core.events import Event, Label, label_of
 from deciban.core.judge import Knowledge, judge
 from deciban.core.judgement import Judgement
 from deciban.core.model.interface import Features, Model
 from deciban.core.model.prior import prior_db
+from deciban.core.users.admission import BARRED
 from deciban.errors import NotReadyError
 from deciban.monitoring import counters
 from deciban.monitoring.log import log
 from deciban.settings import Settings
 from deciban.store.database import Database, Transaction
-from deciban.store.entries import StoredEntries
+from deciban.store.entries import StoredEntries, write_kinds
 from deciban.store.log import LessonLog, Outcome
 from deciban.store.progress import read_progress, write_progress
 from deciban.training.batch import Batch
@@ -55,7 +57,7 @@ class Trainer:
             self.progress = read_progress(txn)
         self.staleness = Staleness(self.progress)
         self.clock = SteadyClock(self.progress)
-        self.taught = TaughtReader(self.progress.damaged)
+        self.taught = TaughtReader(self.progress.damaged, self.is_barred)
         self._load()
         if self.log.fingerprint != self.progress.fingerprint:
             raise ValueError("its lessons do not match their checksum")
@@ -92,11 +94,22 @@ class Trainer:
         self.counters.trainer[counters.PRIOR_DB] = self.prior_db
 
     @contextmanager
-    def knowledge(self) -> Iterator[Knowledge]:
+    def entries(self) -> Iterator[Entries]:
         """Do not await inside."""
         with self.batch.reading() as txn:
-            entries = StoredEntries(self.database, txn)
+            yield StoredEntries(self.database, txn, self.log.kinds)
+
+    @contextmanager
+    def knowledge(self) -> Iterator[Knowledge]:
+        """Do not await inside."""
+        with self.entries() as entries:
             yield Knowledge(self.model, self.classifier.state(), self.prior_db, entries)
+
+    def is_barred(self, user: str) -> bool:
+        if not user or BARRED not in self.log.kinds:
+            return False
+        with self.entries() as entries:
+            return bool(entries.get(BARRED, "", user))
 
     def judge(self, delivery: Delivery, features: Features = None) -> Judgement:
         if not self.can_judge:
@@ -117,6 +130,8 @@ class Trainer:
             approximate = False
             if outcome.change and self.can_judge:
                 approximate = self.taught.follow(self.classifier, outcome.change, copy, features)
+                if self.classifier.take_alarm():
+                    self.staleness.mark_soon(self.log.teachings)
             self._note(Applied(event, outcome, foreign), approximate)
         return outcome
 
@@ -162,6 +177,7 @@ class Trainer:
         self._stored.write(txn)
         self.progress.fingerprint = self.log.fingerprint
         write_progress(txn, self.progress)
+        write_kinds(txn, self.log.kinds)
 
     def _on_commit(self) -> None:
         self.publish_prior()

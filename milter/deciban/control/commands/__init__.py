@@ -3,7 +3,16 @@
 from collections.abc import Awaitable, Callable
 
 from deciban.control.access import Peer, on_behalf_of
-from deciban.control.commands import filtering, history, lessons, scoring, state, teaching, undo
+from deciban.control.commands import (
+    filtering,
+    history,
+    lessons,
+    scoring,
+    state,
+    teaching,
+    undo,
+    users,
+)
 from deciban.control.commands.call import Call, Services
 from deciban.control.connection import Channel
 from deciban.control.request import Request
@@ -24,6 +33,12 @@ _HANDLERS: dict[str, Callable[[Call], Awaitable[Reply]]] = {
     "RESET": undo.reset,
     "BACKUP": undo.backup,
     "RESTORE": undo.restore,
+    "ALLOW": users.rule,
+    "BLOCK": users.rule,
+    "RULES": users.rules,
+    "ALIAS": users.alias,
+    "BAR": users.bar,
+    "ERASE": users.erase,
     "STATUS": state.status,
     "REBUILD": state.rebuild,
     "COMPACT": state.compact_now,

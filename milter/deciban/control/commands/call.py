@@ -8,6 +8,7 @@ from deciban.control.access import Peer
 from deciban.control.connection import Channel
 from deciban.control.request import Request
 from deciban.core.events import Teacher
+from deciban.core.users.people import user_name
 from deciban.errors import UsageError
 from deciban.history.history import History
 from deciban.training.rebuild import Rebuilder
@@ -15,6 +16,8 @@ from deciban.training.status import GroupStatus, Status, status_of
 from deciban.training.teaching import Teachers
 from deciban.training.trainer import Trainer
 from deciban.training.undo import Undo
+from deciban.users.erasing import Eraser
+from deciban.users.sent_mail import SentMail
 
 _LONGEST_USER = 256
 
@@ -29,6 +32,8 @@ class Services:
         self.rebuilder = Rebuilder(trainer)
         self.teachers = Teachers(trainer)
         self.undo = Undo(trainer, self.rebuilder)
+        self.eraser = Eraser(trainer, self.rebuilder, history)
+        self.sent_mail = SentMail(trainer, history, self.teachers)
         self.one_at_a_time = asyncio.Lock()
         """A backup must not see half of a restore, nor one restore half of another."""
 
@@ -50,4 +55,4 @@ class Call(NamedTuple):
         return name
 
     def teacher(self) -> Teacher:
-        return Teacher(self.peer.uid, self.peer.account, self.person("user"))
+        return Teacher(self.peer.uid, self.peer.account, user_name(self.person("user")))

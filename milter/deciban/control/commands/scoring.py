@@ -103,6 +103,7 @@ def _reasons(trainer: Trainer, copy: Copy, recipient: str) -> tuple[Judgement, l
     tokens = copy.tokens if copy.tokenizer else None
     judgement = trainer.judge(delivery, model.features(delivery, tokens))
     reasons = model.explain(delivery, trainer.classifier.state(), tokens)
+    reasons += [Reason(_SENDER, text, db, None, None) for text, db in judgement.acquaintance]
     return judgement, sorted(reasons, key=lambda reason: -abs(reason.db))
 
 

@@ -12,6 +12,7 @@ from deciban.core.gtube import GTUBE_RULE, is_gtube
 from deciban.errors import DecibanError, DeniedError, UsageError
 from deciban.replies import Reply
 from deciban.training.teaching import Result, Subject
+from deciban.users.addresses import learn_address
 
 _SOURCES: tuple[Source, ...] = ("import", "correction", "kept")
 
@@ -45,6 +46,10 @@ async def learn(call: Call) -> Reply:
         call.peer.admin,
     )
     _forget_marked(call, found)
+    if teacher.user and found.judged and "id" not in call.request.options:
+        learn_address(
+            call.services.trainer, call.services.history, teacher, found.message, found.content
+        )
     return LearnReply(*learned, digest.hex(), _queued(call))
 
 

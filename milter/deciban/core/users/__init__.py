@@ -1,0 +1,1 @@
+"""What differs from one user to the next: lessons, rules, addresses and correspondents."""
