@@ -16,6 +16,22 @@ groups:
           summary: Mail was delivered without a score.
           mend: The log names each message and the cause.
 
+      # A rebuild after an upgrade takes a few minutes, and senders try again for days.
+      - alert: DecibanDeferring
+        expr: deciban_model_ready == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: There is no model to score with, so mail is deferred.
+          mend: Run `deciban status`, which says how the rebuild is going.
+
+      - alert: DecibanRebuildFailing
+        expr: increase(deciban_errors_total{kind="rebuild"}[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A rebuild of the model failed, so forgotten lessons may still count.
+          mend: Run `deciban status`, which names the cause.
+
       - alert: DecibanSlow
         expr: >
           histogram_quantile(0.99,
@@ -40,6 +56,20 @@ groups:
           summary: New settings were refused. The old ones still apply, but a restart would fail.
           mend: Run `deciban check`.
 
+      - alert: DecibanLogDropped
+        expr: increase(deciban_errors_total{kind="log"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Log lines were dropped. Mail is still scored.
+          mend: Look at whatever reads the standard error of deciban, and at its disk.
+
+      - alert: DecibanHistoryDropped
+        expr: increase(deciban_history_dropped_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Messages are missing from the history. They were scored and delivered.
+          mend: Run `deciban status`; the usual causes are a full disk and a busy processor.
+
       - alert: DecibanClassUntrained
         expr: deciban_stored_lessons == 0
         for: 1h
@@ -60,6 +90,21 @@ groups:
         annotations:
           summary: Users corrected over three times as many verdicts as on a usual day.
           mend: Run `deciban lessons --since 1d --doubtful`; `deciban rollback` undoes bad lessons.
+
+      - alert: DecibanUserContradicted
+        expr: deciban_contradicted_users > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: A user teaches what the other lessons contradict.
+          mend: Run `deciban status` for the name, then `deciban lessons --by NAME --doubtful`.
+
+      - alert: DecibanLessonsDamaged
+        expr: deciban_damaged_lessons > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The stored messages of some lessons cannot be read, and are skipped.
+          mend: Check the disk. `deciban status` names the lessons, to teach again or forget.
 
       # Compaction and backups each write a second copy of the lessons.
       - alert: DecibanDiskLow

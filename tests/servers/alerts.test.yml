@@ -43,6 +43,35 @@ tests:
           - {labels: '{alertname="DecibanReloadRefused",instance="b"}', value: 1}
       - {expr: *firing, eval_time: 90m}
 
+  - name: no model, but not during a short rebuild; losses and damage
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'deciban_model_ready{instance="a"}', values: 0x7 1x200}
+      - {series: 'deciban_model_ready{instance="b"}', values: 0x20 1x200}
+      - {series: 'deciban_errors_total{instance="a",kind="spamd"}', values: 0x8 1x200}
+      - {series: 'deciban_errors_total{instance="b",kind="rebuild"}', values: 0x8 1x200}
+      - {series: 'deciban_errors_total{instance="b",kind="log"}', values: 0x8 99x200}
+      - {series: 'deciban_history_dropped_total{instance="a"}', values: 7x200}
+      - {series: 'deciban_history_dropped_total{instance="b"}', values: 0x8 7x200}
+      - {series: 'deciban_damaged_lessons{instance="a"}', values: 0x200}
+      - {series: 'deciban_damaged_lessons{instance="b"}', values: 0x8 1x20 0x200}
+      - {series: 'deciban_contradicted_users{instance="a"}', values: 1x30 0x200}
+      - {series: 'deciban_contradicted_users{instance="b"}', values: 1x200}
+    promql_expr_test:
+      - *nothing_yet
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="DecibanDeferring",instance="b"}', value: 1}
+          - {labels: '{alertname="DecibanRebuildFailing",instance="b"}', value: 1}
+          - {labels: '{alertname="DecibanLogDropped",instance="b"}', value: 1}
+          - {labels: '{alertname="DecibanHistoryDropped",instance="b"}', value: 1}
+          - {labels: '{alertname="DecibanLessonsDamaged",instance="b"}', value: 1}
+      - expr: *firing
+        eval_time: 90m
+        exp_samples: [{labels: '{alertname="DecibanUserContradicted",instance="b"}', value: 1}]
+
   - name: slow
     interval: 1m
     input_series:
