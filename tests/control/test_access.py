@@ -45,9 +45,15 @@ def test_the_mta_may_send_mail_and_nothing_else(daemon):
 def test_a_trainer_may_learn_and_score_only(daemon):
     assert as_trainer(daemon, "LEARN", "spam", payload=SPAM)["ok"]
     assert as_trainer(daemon, "SCORE", payload=SPAM)["ok"]
-    for verb in set(SYNTAX) - {"LEARN", "SCORE", "FORGET", "HELP"}:
+    for verb in set(SYNTAX) - {"LEARN", "SCORE", "FILTER", "FORGET", "HELP"}:
         assert as_trainer(daemon, verb)["code"] == "denied"
     assert as_trainer(daemon, "LEARN", "ham", id="Q1")["code"] == "denied"
+
+
+def test_only_the_daemon_may_speak_for_another_account(daemon):
+    assert as_trainer(daemon, "LEARN", "spam", payload=SPAM, peer="0:admin")["code"] == "denied"
+    assert as_trainer(daemon, "STATUS", peer="0:admin")["code"] == "denied"
+    assert daemon.status()["lessons"]["spam"] == 0
 
 
 def test_an_admin_may_do_everything(daemon):

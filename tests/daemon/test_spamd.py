@@ -4,7 +4,7 @@ import os
 import random
 import time
 import zlib
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -127,6 +127,21 @@ def test_idle_clients_lock_nobody_out(daemon):
         assert daemon.probe(SPAM) and ask(daemon, "CHECK", SPAM)[0] == OK
         assert all(worker.num_fds() < 200 for worker in daemon.processes("worker"))
     assert len(daemon.log().splitlines()) < 30
+
+
+def test_lessons_that_wait_for_the_trainer_hold_up_no_mail(daemon):
+    (trainer,) = daemon.processes("trainer")
+    trainer.suspend()
+    with ExitStack() as stack:
+        callers = [stack.enter_context(connect(daemon)) for _ in range(300)]
+        for number, caller in enumerate(callers):
+            with suppress(ConnectionError):
+                caller.sendall(request("TELL", letter("spam", number), **TEACH_SPAM))
+        assert ask(daemon, "CHECK", SPAM)[0] == OK
+        trainer.resume()
+        taught = sum(b"DidSet" in caller.recv(999) for caller in callers)
+    # A caller that was cut off hears nothing, but its lesson may count.
+    assert daemon.status()["lessons"]["spam"] >= max(taught, 64)
 
 
 def test_a_request_in_flight_is_finished_before_stopping(daemon):

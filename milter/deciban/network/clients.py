@@ -36,10 +36,13 @@ class ClientThreads:
     def _make_room(self) -> None:
         oldest, arrived = next(iter(self._arrivals.items()))
         grace_left = arrived + self._grace_seconds - time.monotonic()
-        if grace_left <= 0:
-            with suppress(OSError):
-                oldest.shutdown(socket.SHUT_RDWR)
-        self._changed.wait(grace_left if grace_left > 0 else None)
+        if grace_left > 0:
+            self._changed.wait(grace_left)
+            return
+        # Its thread is not waited for, since that may be waiting for something else.
+        del self._arrivals[oldest]
+        with suppress(OSError):
+            oldest.shutdown(socket.SHUT_RDWR)
 
     def _run(self, client: socket.socket) -> None:
         try:
@@ -49,5 +52,5 @@ class ClientThreads:
 
     def _release(self, client: socket.socket) -> None:
         with self._changed, client:
-            del self._arrivals[client]
+            self._arrivals.pop(client, None)
             self._changed.notify()

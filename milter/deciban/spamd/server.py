@@ -22,7 +22,7 @@ from deciban.errors import DecibanError, NotReadyError, UsageError
 from deciban.filtering.outcomes import NO_QUEUE_ID
 from deciban.filtering.scorer import Scorer
 from deciban.monitoring import counters
-from deciban.monitoring.log import RateLimitedLog
+from deciban.monitoring.log import RateLimitedLog, describe
 from deciban.network.clients import ClientThreads
 from deciban.spamd import replies
 from deciban.spamd.envelope import completed
@@ -30,6 +30,8 @@ from deciban.spamd.request import PIECE_BYTES, Request, read_message, read_reque
 from deciban.spamd.teaching import Lesson
 
 MOST_CLIENTS = 128
+MOST_LESSONS = 64
+"""Of those clients, so that a busy trainer leaves room for mail."""
 HEADER_BYTES = 1 << 20
 """Of a message that is sent back. A larger message waits in a file."""
 
@@ -44,6 +46,7 @@ class SpamdServer:
         self._scorer = scorer
         self._listener = listener
         self.clients = ClientThreads(self._serve, MOST_CLIENTS, _GRACE_SECONDS)
+        self._lesson_room = threading.Semaphore(MOST_LESSONS)
         self._accepting = threading.Lock()
         self._log = RateLimitedLog()
 
@@ -73,12 +76,16 @@ class SpamdServer:
 
     def _serve(self, client: socket.socket) -> None:
         client.settimeout(_SILENCE_SECONDS)
-        with suppress(ConnectionError, TimeoutError), client.makefile("rb") as stream:
+        with suppress(OSError), client.makefile("rb") as stream:
             try:
                 # A health check may connect and say nothing.
                 if stream.peek(1):
                     self._answer(read_request(stream), stream, client)
-            except DecibanError as error:
+            except (ConnectionError, TimeoutError):
+                pass
+            except Exception as error:
+                if not isinstance(error, DecibanError):
+                    error = DecibanError(f"the request failed: {describe(error)}")
                 self._own[counters.ERRORS["spamd"]] += 1
                 self._log(f"spamd: {error}")
                 _refuse(client, error)
@@ -87,11 +94,7 @@ class SpamdServer:
         if request.verb == "PING":
             client.sendall(replies.PONG)
         elif request.verb == "TELL":
-            lesson = Lesson(request, client, self._scorer.settings.plain)
-            with self._spool() as spool:
-                for piece in read_message(stream, request):
-                    _keep(spool, piece)
-                client.sendall(replies.told(*lesson.teach(spool)))
+            client.sendall(replies.told(*self._tell(request, stream, client)))
         elif request.verb in ("PROCESS", "HEADERS"):
             with self._spool() as spool:
                 self._process(request, spool, _take(request, stream, spool), client)
@@ -99,6 +102,18 @@ class SpamdServer:
             judgement = self._judge(request, *_take(request, stream))
             text = replies.text(request, judgement)
             client.sendall(replies.verdict(request, judgement, len(text)) + text)
+
+    def _tell(self, request: Request, stream: BufferedIOBase, client: socket.socket) -> list[str]:
+        lesson = Lesson(request, client, self._scorer.settings.plain)
+        if not self._lesson_room.acquire(blocking=False):
+            raise DecibanError(f"{MOST_LESSONS} lessons are waiting for the trainer; try again")
+        try:
+            with self._spool() as spool:
+                for piece in read_message(stream, request):
+                    _keep(spool, piece)
+                return lesson.teach(spool)
+        finally:
+            self._lesson_room.release()
 
     def _spool(self) -> IO[bytes]:
         return SpooledTemporaryFile(HEADER_BYTES, dir=self._scorer.settings.plain.state_dir)
