@@ -60,7 +60,9 @@ class Session:
         self._clear()
 
     def client(self, name: str, address: str) -> None:
-        self._client, self._client_name = plain_ip(address), verified_name(name)
+        # Only an IPv6 address has several spellings.
+        self._client = plain_ip(address) if ":" in address else address
+        self._client_name = verified_name(name)
 
     def helo(self, name: str) -> None:
         self._helo = name[:_LONGEST_NAME].lower()
@@ -160,6 +162,8 @@ class Session:
         )
 
     def _envelope(self, message: Message) -> Envelope:
+        if not self._trace_headers:
+            return self._reported()
         return envelope_of(message, self._settings.trust, self._reported())
 
     def _clear(self) -> None:
