@@ -92,12 +92,12 @@ groups:
           mend: Run `deciban lessons --since 1d --doubtful`; `deciban rollback` undoes bad lessons.
 
       - alert: DecibanUserContradicted
-        expr: deciban_contradicted_users > 0
+        expr: deciban_contradicted_lessons > 0
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: A user teaches what the other lessons contradict.
-          mend: Run `deciban status` for the name, then `deciban lessons --by NAME --doubtful`.
+          summary: The user {{ $labels.user }} teaches what the other lessons contradict.
+          mend: Run `deciban lessons --by` with that name; `deciban rollback` undoes bad lessons.
 
       - alert: DecibanLessonsDamaged
         expr: deciban_damaged_lessons > 0

@@ -56,8 +56,8 @@ tests:
       - {series: 'deciban_history_dropped_total{instance="b"}', values: 0x8 7x200}
       - {series: 'deciban_damaged_lessons{instance="a"}', values: 0x200}
       - {series: 'deciban_damaged_lessons{instance="b"}', values: 0x8 1x20 0x200}
-      - {series: 'deciban_contradicted_users{instance="a"}', values: 1x30 0x200}
-      - {series: 'deciban_contradicted_users{instance="b"}', values: 1x200}
+      - {series: 'deciban_contradicted_lessons{instance="a",user="bob"}', values: 30x30}
+      - {series: 'deciban_contradicted_lessons{instance="b",user="ann"}', values: 40x200}
     promql_expr_test:
       - *nothing_yet
       - expr: *firing
@@ -71,6 +71,14 @@ tests:
       - expr: *firing
         eval_time: 90m
         exp_samples: [{labels: '{alertname="DecibanUserContradicted",instance="b"}', value: 1}]
+    alert_rule_test:
+      - alertname: DecibanUserContradicted
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: {instance: b, user: ann, severity: warning}
+            exp_annotations:
+              summary: The user ann teaches what the other lessons contradict.
+              mend: Run `deciban lessons --by` with that name; `deciban rollback` undoes bad lessons.
 
   - name: slow
     interval: 1m

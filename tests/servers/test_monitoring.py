@@ -70,6 +70,8 @@ def test_every_query_of_the_dashboard_and_the_rules_finds_data(sandbox, service)
             results = prometheus.values(query)
             assert results and all(map(math.isfinite, results)), query
     for selector in re.findall(r"deciban_\w+(?:\{.*?\})?", RULES):
-        assert prometheus.values(selector), selector
+        # This one has a sample only for a user whom the rest contradict.
+        empty = selector == "deciban_contradicted_lessons" and selector in service.metrics_page()
+        assert empty or prometheus.values(selector), selector
     (group,) = prometheus.get("rules")["groups"]
     assert {rule["health"] for rule in group["rules"]} == {"ok"}
