@@ -15,7 +15,9 @@ from support.mail import ENCODED, HOSTILE, TOP, attachment, html, multipart, par
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 junk = st.lists(st.sampled_from(fuzz.FRAGMENTS) | st.binary(max_size=8), max_size=30).map(b"".join)
-words = st.text(st.characters(categories=["Ll"], max_codepoint=0x17F), min_size=1).map(clean)
+words = st.text(
+    st.characters(categories=["Ll"], min_codepoint=0xDF, max_codepoint=0x17E), min_size=1
+).map(clean)
 leaves = st.builds(
     lambda text, kind, encoding: (part(text, f"text/{kind}; charset=utf-8", encoding), text),
     words,

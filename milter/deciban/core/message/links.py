@@ -3,6 +3,10 @@
 
 import binascii
 import re
+from typing import Any
+
+import cython
+from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 
 _MAX_WRAPPERS = 4
 _MAX_WRAPPED_IN_TEXT = 200
@@ -16,7 +20,7 @@ _TARGET = re.compile(
     r"|(?P<base64>(?-i:aHR0c[DH])[\w+-]{10,})",
     re.I | re.ASCII,
 )
-_ESCAPE = re.compile(r"%([2-7][0-9a-f])", re.I)
+_ESCAPES = {format(code, case): chr(code) for code in range(32, 127) for case in "xX"}
 _LINK_IN_TEXT = re.compile(r"https?://[^\s<>\"]+")
 _FROM_URL_SAFE = str.maketrans("-_", "+/")
 
@@ -26,16 +30,13 @@ def with_targets(links: list[str]) -> list[str]:
     found: list[str] = []
     link: str
     for link in links:
-        if link.find("http", 8) < 0 and "aHR0c" not in link and "HTTP" not in link:
-            found.append(link[:LINK_CHARACTERS])
-        else:
-            found += _unwrapped(link)
+        found += _unwrapped(link)
     return found
 
 
 def text_with_targets(text: str) -> str:
     """The same for the links that are written out in a text."""
-    if "%2" not in text and "-3A__" not in text and "aHR0c" not in text:
+    if "/" not in text or not ("%2" in text or "-3A__" in text or "aHR0c" in text):
         return text
     return _LINK_IN_TEXT.sub(_spelled_out, text, _MAX_WRAPPED_IN_TEXT)
 
@@ -46,7 +47,7 @@ def _spelled_out(link: re.Match[str]) -> str:
 
 def _unwrapped(link: str) -> list[str]:
     wrappers: list[str] = []
-    while len(wrappers) < _MAX_WRAPPERS and (found := _TARGET.search(link, 8)):
+    while len(wrappers) < _MAX_WRAPPERS and (found := _find_target(link)):
         target = found[0]
         if found.lastgroup == "base64":
             digits = target[: len(target) - (len(target) % 4 == 1)].translate(_FROM_URL_SAFE)
@@ -66,10 +67,23 @@ def _unwrapped(link: str) -> list[str]:
     return [link[:LINK_CHARACTERS], *reversed(wrappers)]
 
 
+@cython.cfunc
+def _find_target(link: str) -> Any:
+    """Links are long and many, so the pattern is tried only where "http" or "aHR0" stands."""
+    kind: cython.int = PyUnicode_KIND(link)
+    data: cython.p_void = PyUnicode_DATA(link)
+    last: cython.uint = 0
+    at: cython.Py_ssize_t
+    for at in range(8, len(link)):
+        last = last << 8 | ord(PyUnicode_READ(kind, data, at)) & 0xFF | 32
+        if last in (0x68747470, 0x61687230) and (found := _TARGET.match(link, at - 3)):
+            return found
+    return None
+
+
 def _unescaped(text: str) -> str:
     """Only ASCII: an address needs no more, and `urllib` takes ten times as long."""
-    return _ESCAPE.sub(_character, text)
-
-
-def _character(escape: re.Match[str]) -> str:
-    return chr(int(escape[1], 16))
+    pieces: list[str] = text.split("%")
+    return pieces[0] + "".join(
+        [_ESCAPES.get(piece[:2], "%" + piece[:2]) + piece[2:] for piece in pieces[1:]]
+    )

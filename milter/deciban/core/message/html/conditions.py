@@ -8,7 +8,7 @@ import operator
 import re
 from functools import lru_cache
 
-from deciban.core.message.html.properties import Block
+from deciban.core.message.html.properties import block_of
 from deciban.core.message.html.syntax import split_at_commas
 
 # A desktop, a reading pane, a phone, and a phone in dark mode.
@@ -91,7 +91,7 @@ def _operand(tokens: list[str], supports: bool) -> Truth:
     if not token.startswith("("):
         return UNKNOWN if supports else ALWAYS if token in ("all", "screen") else NEVER
     if supports:
-        return ALWAYS if Block([token[1:-1]]).normal else UNKNOWN
+        return ALWAYS if block_of([token[1:-1]])[0] else UNKNOWN
     return _feature(token[1:-1].strip().removeprefix("-webkit-"))
 
 

@@ -9,8 +9,20 @@ from turbohtml import Element, Text, parse
 
 from deciban.core.message.html import syntax
 from deciban.core.message.html.conditions import DEVICES
-from deciban.core.message.html.look import Look
-from deciban.core.message.html.properties import Block, legacy_colour
+from deciban.core.message.html.look import (
+    BODY,
+    CONTROL,
+    DRAWN,
+    IS_SPECK,
+    OLD_TABLE,
+    ORDINARY,
+    PARTS_WORDS,
+    PICTURE,
+    REORDERS,
+    ROOT,
+    Look,
+)
+from deciban.core.message.html.properties import block_of, legacy_colour
 from deciban.core.message.html.stylesheet import Budget, StyleSheet
 from deciban.core.message.text import clean, count_visible
 
@@ -22,8 +34,9 @@ MAX_CAPTION_CHARACTERS = 500
 _WRAPPED_LINK_CHARACTERS = 2000
 _SAMPLE_CHARACTERS = cython.declare(cython.const[cython.int], 1000)
 _SAMPLED_TAG_CHARACTERS = cython.declare(cython.const[cython.int], 120)
-_CHARACTERS_A_LINE = cython.declare(cython.double, 100)
-_LINE_PIXELS = cython.declare(cython.double, 20)
+# For a rough idea of how far down the page an element is.
+_CHARACTERS_A_PIXEL = cython.declare(cython.const[cython.int], 5)
+_BLOCK_PIXELS = cython.declare(cython.const[cython.int], 20)
 _MAX_SUBSTITUTIONS = 8
 
 # The parser copies each unclosed formatting element into every later paragraph. Renamed, they are
@@ -32,7 +45,7 @@ _FORMATTING = re.compile(
     r"<(/?)(?:[abisu]|big|code|em|font|nobr|small|strike|strong|tt)(?=[\s/>])", re.I
 )
 _RENAMED = "x-formatting"
-_PAINT = re.compile(r"background|bgcolor|<img|<svg|shadow|border", re.I)
+_PAINT = ("background", "bgcolor", "<img", "<svg", "shadow", "border")
 _VARIABLE = re.compile(r"var\(\s*(--[^\s,()]+)\s*(?:,((?:[^()]|\([^()]*\))*))?\)")
 _FONT_SIZE = re.compile(r"\s*[+-]?\d")
 _DIMENSION = re.compile(r"\s*(\d{1,5})(%?)")
@@ -43,73 +56,105 @@ _DIMENSION = re.compile(r"\s*(\d{1,5})(%?)")
 class _Tag:
     """What a browser makes of a tag before the page's own styles (HTML, section 15)."""
 
-    display: str
-    block: Any
+    settings: bytes
     link: str
     """The attribute that holds a target."""
     hints: tuple[str, ...]
     """The attributes that stand for styles."""
     is_opaque: cython.bint
     """Whether its children are never shown."""
+    is_block: cython.bint
+    role: Any
+    name: str
+    """Only for the tags that the walk treats on their own."""
 
-    def __init__(self, display: str, css: str = "", hints: str = "", link: str = "") -> None:
+    def __init__(
+        self,
+        display: str,
+        css: str = "",
+        hints: str = "",
+        link: str = "",
+        role: int = ORDINARY,
+        name: str = "",
+    ) -> None:
+        self.role, self.name = role, name
         self.is_opaque = display == "opaque"
-        self.display = "inline" if self.is_opaque else display
-        self.block = Block(syntax.parse(css)) if css else None
+        self.is_block = not display.startswith("inline")
+        self.settings = block_of(syntax.parse(f"display:{display};{css}"))[0]
         self.hints, self.link = tuple(hints.split()), link
 
 
-_CONTROL = "font-size:13px;color:black;background:#eee"
+_CONTROL_CSS = "font-size:13px;color:black;background:#eee;padding:1px 6px"
 _TAGS: dict[str, _Tag] = {
     name: tag
     for names, tag in (
         (
-            """address article aside blockquote br caption dd details dir div dl dt fieldset
-            figcaption figure footer header hgroup hr html legend li listing main menu nav ol option
-            p plaintext pre search section summary ul xmp h3 h4 h5 h6 foreignObject""",
+            """address article aside blockquote br caption dd dir div dl dt fieldset
+            figcaption figure footer header hgroup hr legend li listing main menu nav ol option
+            p plaintext pre search section summary ul xmp marquee h3 h4 h5 h6 foreignObject""",
             _Tag("block"),
         ),
-        ("head title datalist rp dialog", _Tag("block", "display:none")),
+        ("head datalist rp dialog", _Tag("block", "display:none")),
         (
-            """style script template iframe noembed noframes video audio progress meter desc
+            """title style script template iframe noembed noframes video audio progress meter desc
             metadata""",
             _Tag("opaque"),
         ),
         ("h1 h2", _Tag("block", "font-size:1.7em")),
         ("center", _Tag("block", "text-align:center")),
         ("form", _Tag("block", link="action")),
-        ("body", _Tag("block", hints="bgcolor background text")),
-        ("marquee", _Tag("block", hints="bgcolor")),
-        ("table", _Tag("table", hints="bgcolor background")),
-        ("tr tbody thead tfoot", _Tag("row", hints="bgcolor background")),
-        ("td th", _Tag("cell", hints="bgcolor background")),
-        ("col colgroup", _Tag("row", hints="bgcolor")),
+        ("html", _Tag("block", role=ROOT)),
+        ("body", _Tag("block", hints="text", role=BODY, name="body")),
+        ("details", _Tag("block", name="details")),
+        ("input", _Tag("block", _CONTROL_CSS, role=CONTROL, name="input")),
+        ("table", _Tag("table", role=OLD_TABLE)),
+        ("tr tbody thead tfoot col colgroup", _Tag("table-row")),
+        ("td th", _Tag("table-cell")),
         ("font", _Tag("inline", hints="color size")),
-        ("a area", _Tag("inline", link="href")),
-        ("img", _Tag("inline-block", hints="width height", link="src")),
+        ("a area", _Tag("inline", link="href", name="a")),
+        ("img", _Tag("inline-block", hints="width height", link="src", role=PICTURE, name="img")),
         ("small sub sup", _Tag("inline", "font-size:smaller")),
         ("big", _Tag("inline", "font-size:larger")),
         ("mark", _Tag("inline", "color:black;background:yellow")),
         ("bdo", _Tag("inline", "unicode-bidi:isolate-override")),
-        ("button input select textarea", _Tag("block", _CONTROL)),
+        ("button select textarea", _Tag("block", _CONTROL_CSS, role=CONTROL)),
         # SVG has its own ways to colour and size text.
         ("text", _Tag("block", "color:initial", hints="font-size display visibility opacity")),
         ("g tspan", _Tag("inline", hints="font-size display visibility opacity")),
         (
             _RENAMED,
-            _Tag("inline", "color:initial;font-size:initial;visibility:initial", link="href"),
+            _Tag(
+                "inline",
+                "color:initial;font-size:initial;visibility:initial",
+                link="href",
+                name=_RENAMED,
+            ),
         ),
     )
     for name in names.split()
 }
 _OTHER_TAG = cython.declare(_Tag, _Tag("inline"))
-_NO_BLOCKS: list[Any] = []
-_RARE_ATTRIBUTES = "[hidden],[popover],[dir],dialog[open],details:not([open])>:not(summary)"
+_PAINTED_TAGS = {"body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee"}
+_RARE_ATTRIBUTES = "[bgcolor],[background],[hidden],[popover],[dir]"
 # Looked up once: finding the method takes as long as calling it.
 _attribute = cython.declare(object, Element.attr)
 _ELEMENT = cython.declare(object, Element)
 _TEXT = cython.declare(object, Text)
+_child_look = cython.declare(object, Look.child)
+_shows = cython.declare(object, Look.shows)
+_matching = cython.declare(object, StyleSheet.matching)
+_DRAWN = cython.declare(cython.int, DRAWN)
+_PARTS_WORDS = cython.declare(cython.int, PARTS_WORDS)
+_REORDERS = cython.declare(cython.int, REORDERS)
+_MAX_LINKS = cython.declare(cython.int, MAX_LINKS)
+_OLD_TABLE = cython.declare(object, OLD_TABLE)
+_LINE_END = cython.declare(str, "\n")
+_NO_BLOCK = block_of([])
 _EMPTY_PAGE = Look()
+
+# Mail is made from templates, which repeat their `style` attributes.
+_CACHED_CHARACTERS, _CACHED_BLOCKS = 500, 4000
+_known_blocks: tuple[dict[str, Any], dict[str, Any]] = {}, {}
 
 
 @cython.final
@@ -122,21 +167,39 @@ class Page:
     hidden = cython.declare(cython.Py_ssize_t, visibility="readonly")
     """The number of characters that styles keep out of sight."""
     _budget: Any
+    _work: cython.double
+    """What is done and not yet taken from the budget."""
     _tags_left: cython.Py_ssize_t
     _source: str
     _text: list[str]
+    _gap: str
+    """What parts the next text from the last: nothing, a space or a line end."""
     _styled: cython.bint
+    _generates: cython.bint
+    """Whether a rule may put text into an empty element."""
     _quirks: bool
     _sheet: Any
-    _rare: dict[Any, str]
-    _link_css: str
+    _rare: dict[Any, bytes]
+    """The settings that an element has from attributes that few elements bear."""
+    _link_settings: bytes
     _blocks: dict[str, Any]
-    _flow: cython.double
+    _flow: cython.int
     _paints: Any
+    _variables: dict[Any, dict[str, str]]
+    """By look, the custom properties in force, if there are any."""
+    _generated: list[Any] | None
+    """The rules for the pseudo-elements of the element that was styled last."""
     _path: list[Any]
-    """The elements that are open, from the root down."""
-    _other_looks: list[list[Any]]
-    """For each further device, the looks of the first elements of the path."""
+    """Each element that is open, with its name and its `_Tag`, from the root down."""
+    _looks: list[list[Any]]
+    """For each device, the looks of as much of the path as was needed, after that of the page."""
+    _devices: list[int]
+    """Those on which the page may look different from the first."""
+    _first_looks: list[Any]
+    _traits = cython.declare(cython.uchar[1024])
+    """Those of the first device's looks, which are asked for often."""
+    _other_depth: cython.Py_ssize_t
+    """How much of the path the other devices have followed, at most."""
 
     def __init__(self) -> None:
         self.links, self.captions = [], []
@@ -153,7 +216,7 @@ class Page:
             source = _FORMATTING.sub(rf"<\1{_RENAMED}", source)
         root = parse(source, positions=False, allow_declarative_shadow_roots=False).root
         self._source, self._paints = source, None
-        self._budget = self._budget or Budget()
+        self._budget, self._sheet = self._budget or Budget(), None
         before = len(self.links), len(self.captions), self.hidden
         try:
             self._read_styles(root, tags)
@@ -163,102 +226,173 @@ class Page:
             self.hidden = before[2]
             return self._walk(root, False)
 
-    def paints(self) -> bool:
-        """Whether the page may have any background but white."""
-        if self._paints is None:
-            self._paints = _PAINT.search(self._source) is not None
+    def paints(self) -> int:
+        """Whether the page paints no background, one, or possibly more."""
+        if self._paints is None and "<img" in self._source:
+            self._paints = 2
+        elif self._paints is None:
+            self._paints = sum(map(self._source.lower().count, _PAINT))
         return self._paints  # type: ignore[no-any-return]
 
     @cython.cfunc
     def _read_styles(self, root: Any, tags: cython.Py_ssize_t) -> None:
         # The parser does not tell its mode, but only in quirks mode do classes ignore letter case.
         self._quirks = root.add_class("Quirks-Probe").matches(".quirks-probe")
-        self._blocks, self._rare, self._link_css = {}, {}, "color:#00e"
-        sheet = StyleSheet(self._quirks, tags, self._budget)
-        for element in root.iter_elements("style"):
+        self._blocks, self._rare, self._variables = _known_blocks[self._quirks], {}, {}
+        self._link_settings = self._block("color:#00e")[0]
+        sheet = StyleSheet(root, self._quirks, tags, self._budget)
+        for element in root.iter_elements(("style", "details", "dialog")):
             kind = _attribute(element, "type")
-            if (not kind or kind.lower() == "text/css") and not element.closest("template"):
+            if element.tag != "style":
+                self._open_or_close(element)
+            elif (not kind or kind.lower() == "text/css") and not element.closest("template"):
                 sheet.add(element.text, _attribute(element, "media") or "")
         self._sheet = None if sheet.is_empty else sheet
-        for element in root.select(_RARE_ATTRIBUTES):
-            self._rare[element] = _rare_css(element)
-        self._rare[root] = _rare_css(root)
+        self._generates = sheet.generates
+        self._devices = [] if sheet.is_empty else sheet.other_devices()
+        for element in root.parent.select(_RARE_ATTRIBUTES):
+            attributes = element.attrs
+            css = "display:none;" if "hidden" in attributes or "popover" in attributes else ""
+            if direction := _attribute(element, "dir"):
+                css += "direction:rtl" if direction[:4].lower() == "rtl" else "direction:ltr"
+            settings = self._rare.get(element, b"") + self._block(css)[0]
+            if element.tag in _PAINTED_TAGS:
+                settings += self._hint(element, "bgcolor") + self._hint(element, "background")
+            self._rare[element] = settings
+            self._spend(100 + 5 * len(attributes))
+
+    @cython.cfunc
+    def _open_or_close(self, element: Any) -> None:
+        is_open: cython.bint = _attribute(element, "open") is not None
+        if element.tag == "dialog" and is_open:
+            self._rare.setdefault(element, self._block("display:block")[0])
+        elif element.tag == "details" and not is_open:
+            for child in element:
+                if type(child) is _ELEMENT and child.tag != "summary":
+                    self._rare[child] = self._block("display:none!important")[0]
 
     @cython.cfunc
     def _walk(self, root: Any, styled: cython.bint) -> str:
-        self._styled, self._flow = styled, 0
-        self._text, self._path = [], []
-        self._other_looks = [[] for _ in range(DEVICES - 1)]
-        self._visit(root, _EMPTY_PAGE)
+        self._styled, self._flow, self._other_depth, self._generated = styled, 0, 0, None
+        self._text, self._gap, self._path = [], "", []
+        self._looks = [[_EMPTY_PAGE] for _ in range(DEVICES)]
+        self._first_looks = self._looks[0]
+        self._visit(root)
         return "".join(self._text)
 
     @cython.cfunc
-    def _visit(self, element: Any, parent: Any) -> Any:
-        """Returns its look. The parser limits nesting to 512 levels, and with it this recursion."""
+    def _visit(self, element: Any) -> Any:
+        """Returns its look if that was needed.
+
+        The parser limits nesting to 512 levels, and with it this recursion.
+        """
         name: str = element.tag
         tag: _Tag = _TAGS.get(name, _OTHER_TAG)
-        if tag.is_opaque or (name == "title" and not self._styled):
-            return parent
-        self._path.append(element)
-        generated: list[Any] = []
-        look = parent
-        display: str = tag.display
-        if self._styled:
-            look = self._look(element, name, tag, parent, len(self._path), 0, generated)
-            display = look.display
-        if tag.link:
-            self._add_link(element, tag.link, look)
-        parts_words: cython.bint = display not in ("inline", "inline-block", "none", "contents")
-        parts_words = parts_words and self._is_shown(look, -1, True)
-        if parts_words:
-            self._text.append("\n")
-            self._flow += _LINE_PIXELS / 2 + look.rise
-        override: str = look.override
-        if override:
-            self._text.append(override)
-        if name == "img" or name == "input":
-            self._add_caption(element, name, look)
-        if generated:
-            self._add_generated(generated, "before", look)
-        self._visit_children(element, look, name)
-        if generated:
-            self._add_generated(generated, "after", look)
-        if override:
-            self._text.append("\u202c")
-        if parts_words:
-            self._text.append("\n")
+        if tag.is_opaque:
+            return None
+        self._path.append((element, name, tag))
+        self._flow += _BLOCK_PIXELS * tag.is_block
+        generated = None
+        # Much of a mail is empty spacers. Between two blocks, their style makes no difference.
+        if self._gap is not _LINE_END or tag.link or tag.name or self._generates:
+            look = self._current()
+            generated = self._generated
+            self._enter(element, tag, look)
+            if generated is not None:
+                self._add_generated(generated, "before", look)
+        self._visit_children(element, tag)
+        look = None
+        if len(self._first_looks) > len(self._path):
+            look = self._first_looks.pop()
+            if generated is not None:
+                self._add_generated(generated, "after", look)
+            traits: cython.int = self._last_traits()
+            if traits & _REORDERS and look.override:
+                self._add("\u202c")
+            if self._gap is not _LINE_END and self._parts_words(tag, traits):
+                self._gap = _LINE_END
         self._path.pop()
-        looks: list[Any]
-        for looks in self._other_looks:
-            if len(looks) > len(self._path):
-                looks.pop()
-        return look
+        if self._other_depth > len(self._path):
+            self._other_depth = len(self._path)
+            for device in self._devices:
+                del self._looks[device][self._other_depth + 1 :]
+        return look if look is not None and traits & _REORDERS else None
 
     @cython.cfunc
-    def _visit_children(self, element: Any, look: Any, name: str) -> None:
+    def _enter(self, element: Any, tag: _Tag, look: Any) -> cython.void:
+        traits: cython.int = self._last_traits()
+        if self._gap is not _LINE_END and self._parts_words(tag, traits):
+            self._gap = _LINE_END
+        if (
+            tag.link
+            and len(self.links) < _MAX_LINKS
+            and (traits & _DRAWN or self._shows_elsewhere(-1))
+        ):
+            link: str | None = _attribute(element, tag.link)
+            if link:
+                self.links.append(link.strip()[:_WRAPPED_LINK_CHARACTERS])
+        if tag.name == "img" or tag.name == "input":
+            self._add_caption(element, tag.name, look)
+
+    @cython.cfunc
+    def _parts_words(self, tag: _Tag, traits: cython.int) -> cython.bint:
+        if self._styled and traits & _DRAWN:
+            return traits & _PARTS_WORDS
+        return tag.is_block and (traits & _DRAWN or self._shows_elsewhere(-1))
+
+    @cython.cfunc
+    @cython.inline
+    def _last_traits(self) -> cython.int:
+        return self._traits[len(self._path) & 1023]
+
+    @cython.cfunc
+    def _current(self) -> Any:
+        """The look of the last element of the path, on the first device."""
+        looks = self._first_looks
+        while len(looks) <= len(self._path):
+            look = self._next_look(looks, 0) if self._styled else _EMPTY_PAGE
+            looks.append(look)
+            traits: cython.int = look.traits
+            self._traits[len(looks) - 1 & 1023] = traits
+            if traits & _REORDERS and look.override:
+                self._add(chr(look.override))
+        return looks[len(looks) - 1]
+
+    @cython.cfunc
+    def _visit_children(self, element: Any, tag: _Tag) -> cython.void:
         start: cython.Py_ssize_t = len(self._text)
+        depth: cython.Py_ssize_t = len(self._path)
         begin: cython.Py_ssize_t
         moved: list[tuple[float, int, int]] | None = None
-        reverses: cython.bint = look.reverses
         data: str
         for child in element:
-            begin = len(self._text)
             if type(child) is _ELEMENT:
-                child_look = self._visit(child, look)
-                if child_look is not look and (reverses or child_look.order):
+                begin = len(self._text)
+                look = self._visit(child)
+                if look is not None and look.is_moved:
                     moved = moved or []
-                    moved.append((child_look.order, begin, len(self._text)))
+                    moved.append((look.order, begin, len(self._text)))
             elif type(child) is _TEXT:
                 data = child.data
-                if data.isspace():
-                    if look.display != "flex" and self._is_shown(look, -1, False):
-                        self._text.append(" ")
-                elif name == "details" and self._styled and _attribute(element, "open") is None:
-                    self.hidden += count_visible(data)
-                elif name != "title":
-                    self._add_text(data, look)
+                if not _is_blank(data):
+                    if tag.name == "details" and self._styled and "open" not in element.attrs:
+                        self.hidden += count_visible(data)
+                    else:
+                        self._add_text(data, self._current())
+                elif not self._gap:
+                    look = self._current()
+                    if not look.is_flex and (look.traits & _DRAWN or self._shows_elsewhere(-1)):
+                        self._gap = " "
         if moved is not None:
-            self._reorder(start, moved, reverses)
+            self._reorder(start, moved, self._first_looks[depth].reverses)
+
+    @cython.cfunc
+    @cython.inline
+    def _add(self, text: str) -> None:
+        if self._gap:
+            self._text.append(self._gap)
+            self._gap = ""
+        self._text.append(text)
 
     @cython.cfunc
     def _reorder(
@@ -271,14 +405,22 @@ class Page:
             runs.append((0.0, done, "".join(self._text[done:begin])))
             runs.append((order, -begin if order >= 1e9 else begin, "".join(self._text[begin:end])))
             done = end
-        self._text[start:] = [text for _, _, text in sorted(runs, reverse=reverses)]
-        self._budget.spend(sum([len(run[2]) for run in runs]) / 50)
+        self._spend(20 * len(runs) + sum([len(run[2]) for run in runs]) / 50)
+        filled = [run for run in runs if run[2]]
+        texts = [run[2] for run in sorted(filled, reverse=reverses)]
+        if texts != [run[2] for run in filled]:
+            # Each run has its gap in front. Where there are none, the runs spell a word.
+            spelled = True not in [run[2][0].isspace() for run in filled[1:]]
+            self._text[start:] = [
+                "\n",
+                "".join([t.lstrip() for t in texts]) if spelled else " ".join(texts),
+            ]
 
     @cython.cfunc
     def _add_text(self, data: str, look: Any) -> None:
-        self._flow += len(data) * _LINE_PIXELS / _CHARACTERS_A_LINE
-        if self._is_shown(look, len(data), True):
-            self._text.append(data.replace("\n", " "))
+        self._flow += len(data) // _CHARACTERS_A_PIXEL
+        if _shows(look, len(data), self._flow, self) or self._shows_elsewhere(len(data)):
+            self._add(data.replace("\n", " "))
         else:
             self.hidden += count_visible(data)
 
@@ -293,124 +435,141 @@ class Page:
             text = _attribute(element, "value") or _attribute(element, "placeholder")
         if not text:
             return
-        if look.is_speck:
+        if look.traits & IS_SPECK:
             self.hidden += count_visible(text)
         elif len(text) <= MAX_CAPTION_CHARACTERS:
             self._add_text(f" {text} ", look)
-        elif self._is_shown(look, len(text), True):
+        elif look.shows(len(text), self._flow, self):
             self.captions.append(text)
 
     @cython.cfunc
     def _add_generated(self, generated: list[Any], place: str, look: Any) -> None:
-        blocks = [block for _, block, pseudo in generated if pseudo == place]
-        if blocks:
-            own = look.child("", "inline", blocks, self._flow, False)
-            self._budget.spend(50 * len(own.content))
-            if own.content and own.shows(len(own.content), self._flow, self):
-                self._text.append(own.content)
+        rules = [rule for rule in generated if rule[2] == place]
+        if rules:
+            text = rules[len(rules) - 1][3]
+            self._spend(50 * len(text))
+            own = look.child(ORDINARY, b"".join([rule[1][0] for rule in rules]), self._flow)
+            if own.shows(len(text), self._flow, self):
+                self._add(text)
 
     @cython.cfunc
-    def _add_link(self, element: Any, attribute: str, look: Any) -> None:
-        if len(self.links) < MAX_LINKS and self._is_shown(look, -1, True):
-            link = _attribute(element, attribute)
-            if link:
-                self.links.append(link.strip()[:_WRAPPED_LINK_CHARACTERS])
-
-    @cython.cfunc
-    def _is_shown(
-        self, look: Any, characters: cython.Py_ssize_t, anywhere: cython.bint
-    ) -> cython.bint:
-        """For text of this length, or a box if it is -1, at the end of the path.
+    def _shows_elsewhere(self, characters: cython.Py_ssize_t) -> cython.bint:
+        """Whether another device shows, at the end of the path, so much text; or a box, for -1.
 
         The walk follows the first device. The others are worked out only for what that one hides.
         """
-        device: cython.int = 0
+        if not self._styled or not self._devices:
+            return False
+        self._other_depth = len(self._path)
         looks: list[Any]
-        while not (
-            look.is_drawn(self._flow)
-            if characters < 0
-            else look.shows(characters, self._flow, self)
-        ):
-            if device == len(self._other_looks) or self._sheet is None or not self._sheet.varies:
-                return False
-            looks = self._other_looks[device]
-            device += 1
-            while len(looks) < len(self._path):
-                element = self._path[len(looks)]
-                parent = looks[len(looks) - 1] if looks else _EMPTY_PAGE
-                tag = _TAGS.get(element.tag, _OTHER_TAG)
-                looks.append(self._look(element, element.tag, tag, parent, len(looks), device, []))
+        for device in self._devices:
+            looks = self._looks[device]
+            while len(looks) <= len(self._path):
+                looks.append(self._next_look(looks, device))
             look = looks[len(looks) - 1]
-        return True
+            if look.traits & _DRAWN if characters < 0 else look.shows(characters, self._flow, self):
+                return True
+        return False
 
     @cython.cfunc
-    def _look(
-        self,
-        element: Any,
-        name: str,
-        tag: _Tag,
-        parent: Any,
-        depth: cython.int,
-        device: cython.int,
-        generated: list[Any],
-    ) -> Any:
-        """Runs the cascade (CSS Cascade Level 5). Rules for pseudo-elements go to `generated`."""
-        blocks: list[Any] = [] if tag.block is None else [tag.block]
-        self._budget.spend(50)
-        if name == _RENAMED:
-            return parent.child(name, tag.display, blocks, self._flow, False)
-        if name == "a" and _attribute(element, "href") is not None:
-            self._budget.spend(len(element.attrs))
-            blocks.append(self._block(self._link_css))
-        elif name == "body" and (colour := _attribute(element, "link")):
-            self._link_css = "color:" + legacy_colour(colour)
+    def _next_look(self, looks: list[Any], device: cython.int) -> Any:
+        """Of the first element of the path that has none in `looks` yet.
+
+        Its declarations are gathered weakest first (CSS Cascade Level 5).
+        """
+        depth: cython.Py_ssize_t = len(looks)
+        parent = looks[depth - 1]
+        opened: tuple[Any, ...] = self._path[depth - 1]
+        element = opened[0]
+        tag: _Tag = opened[2]
+        settings: bytes = tag.settings
+        self._generated = None
+        ruled = (
+            b""
+            if self._sheet is None
+            else _matching(self._sheet, element, opened[1], depth, device)
+        )
+        if tag.name == _RENAMED:
+            return _child_look(parent, ORDINARY, settings, self._flow)
+        if tag.name == "a":
+            # The parser may repeat a link, with any number of attributes, in every paragraph.
+            attributes = element.attrs
+            self._spend(len(attributes))
+            if "href" in attributes:
+                settings += self._link_settings
+        elif tag.name == "body":
+            self._link_settings += self._hint(element, "link")
         for hint in tag.hints:
-            value = _attribute(element, hint)
-            if value:
-                blocks.append(self._hint(hint, value))
-        if css := self._rare.get(element):
-            blocks.append(self._block(css))
-        if self._sheet is not None:
-            for match in self._sheet.matching(element, name.lower(), depth, device):
-                if match[2]:
-                    generated.append(match)
-                else:
-                    blocks.append(match[1])
-        if css := _attribute(element, "style"):
-            blocks.append(self._block(css))
-        variables = parent.variables
-        for block in blocks:
-            if block.variables is not None:
-                variables = {**(variables or {}), **block.variables}
-                self._budget.spend(2 * len(variables))
-        for at in range(len(blocks)):
-            if blocks[at].unresolved is not None:
-                blocks[at] = self._resolved(blocks[at].unresolved, variables or {})
-        look = parent.child(name, tag.display, blocks, self._flow, self._quirks)
-        look.variables = variables
+            settings += self._hint(element, hint)
+        if self._rare:
+            settings += self._rare.get(element, b"")
+        css = _attribute(element, "style")
+        block: tuple[Any, ...] = self._block(css) if css else _NO_BLOCK
+        variables = self._variables.get(parent) if self._variables else None
+        if type(ruled) is bytes and block[1] is None and block[2] is None:
+            settings = settings + ruled + block[0]
+        else:
+            matches: list[Any] = (
+                [(0, (ruled, None, None), "", "")] if type(ruled) is bytes else ruled
+            )
+            self._generated = [match for match in matches if match[2]] or None
+            blocks = [*[match[1] for match in matches if not match[2]], block]
+            for block in blocks:
+                variables = variables if block[1] is None else {**(variables or {}), **block[1]}
+                self._spend(20 + 10 * len(variables or ()))
+            settings += b"".join([self._resolved(block, variables) for block in blocks])
+        self._spend(30 + len(settings) / 8)
+        role = ORDINARY if tag.role is _OLD_TABLE and not self._quirks else tag.role
+        look = _child_look(parent, role, settings, self._flow)
+        if variables is not None:
+            self._variables[look] = variables
         return look
 
     @cython.cfunc
-    def _block(self, css: str) -> Any:
-        self._budget.spend(len(css))
+    @cython.inline
+    def _spend(self, work: cython.double) -> cython.void:
+        self._work += work
+        if self._work > 10_000:
+            work, self._work = self._work, 0
+            self._budget.spend(work)
+
+    @cython.cfunc
+    def _block(self, css: str) -> tuple[Any, ...]:
+        self._spend(10 * len(css))
         block = self._blocks.get(css)
         if block is None:
-            block = self._blocks[css] = Block(syntax.parse(css), self._quirks)
-        return block
+            block = self._kept(css, block_of(syntax.parse(css), self._quirks))
+        return block  # type: ignore[no-any-return]
 
     @cython.cfunc
-    def _hint(self, name: str, value: str) -> Any:
-        self._budget.spend(len(value))
-        key = f"{name}={value}"
+    def _hint(self, element: Any, name: str) -> bytes:
+        """The settings that an attribute such as `bgcolor` stands for."""
+        value: str | None = _attribute(element, name)
+        if not value:
+            return b""
+        self._spend(200 + len(value))
+        # No style sheet can hold a NUL.
+        key = name + "\0" + value
         block = self._blocks.get(key)
         if block is None:
-            self._budget.spend(1000)
-            block = self._blocks[key] = Block([_hinted_css(name, value)], True)
+            block = self._kept(key, block_of([_hinted_css(name, value)], True))
+        return block[0]  # type: ignore[no-any-return]
+
+    @cython.cfunc
+    def _kept(self, key: str, block: Any) -> Any:
+        if len(key) <= _CACHED_CHARACTERS:
+            if len(self._blocks) >= _CACHED_BLOCKS:
+                self._blocks.clear()
+            self._blocks[key] = block
         return block
 
     @cython.cfunc
-    def _resolved(self, items: list[Any], variables: dict[str, str]) -> Any:
-        """The declarations with `var()` replaced. What is left of it counts as unsure."""
+    def _resolved(self, block: Any, variables: dict[str, str] | None) -> Any:
+        """The settings of a block with `var()` replaced. What is left of it counts as unsure."""
+        settings, _, items = block
+        if items is None:
+            return settings
+        variables = variables or {}
         css = ";".join([item for item in items if type(item) is str])
         for _ in range(_MAX_SUBSTITUTIONS):
             pieces = _VARIABLE.split(css)
@@ -421,13 +580,23 @@ class Page:
                     variables.get(pieces[at], pieces[at + 1]) or "unset",
                     "",
                 )
-            self._budget.spend(100 + 20 * sum(map(len, pieces)))
+            self._spend(100 + 20 * sum(map(len, pieces)))
             css = "".join(pieces)
-        return self._block(css)
+        return self._block(css)[0]
+
+
+@cython.cfunc
+@cython.inline
+def _is_blank(text: str) -> cython.bint:
+    char: cython.Py_UCS4
+    for char in text:  # noqa: SIM110
+        if char not in " \t\r\n":
+            return False
+    return True
 
 
 def _hinted_css(name: str, value: str) -> str:
-    if name in ("color", "text"):
+    if name in ("color", "text", "link"):
         return "color:" + legacy_colour(value)
     if name == "bgcolor":
         return "background-color:" + legacy_colour(value)
@@ -440,17 +609,6 @@ def _hinted_css(name: str, value: str) -> str:
         size = _DIMENSION.match(value)
         return f"{name}:{size[1]}{size[2]}" if size else ""
     return f"{name}:{value}"
-
-
-def _rare_css(element: Any) -> str:
-    css = "display:block;" if element.tag == "dialog" else ""
-    if direction := _attribute(element, "dir"):
-        css += "direction:rtl;" if direction.lower() == "rtl" else "direction:ltr;"
-    if element.matches("[hidden],[popover],dialog:not([open])"):
-        css += "display:none;"
-    if element.matches("details:not([open])>:not(summary)"):
-        css += "display:none!important"
-    return css
 
 
 def markup_of(source: str) -> str:

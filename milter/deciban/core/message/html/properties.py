@@ -1,13 +1,8 @@
 # cython: language_level=3
 """The CSS properties that decide whether text can be seen, and in what order.
 
-A declaration sets fields of `look.Style`. A field holds one of:
-
-    None      not set, or inherited
-    UNSURE    valid or possibly so, but not understood here; it never hides anything
-    a length as (number, unit), a colour as (red, green, blue, alpha), a number or a keyword
-
-A declaration that a browser would drop sets nothing, so that an earlier one still holds.
+A declaration sets fields of `look.Style`. One that a browser would drop sets nothing, so that an
+earlier one still holds.
 """
 
 import colorsys
@@ -15,14 +10,14 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import cython
 import webcolors
 
+from deciban.core.message.html.look import FIELDS, UNSURE, setting
 from deciban.core.message.html.syntax import Items, unescaped, without_comments
 
-UNSURE = "unsure"
-Settings = list[tuple[str, Any]]
-Length = tuple[float, str]
+Block = tuple[bytes, dict[str, str] | None, Items | None]
+"""What a rule or a `style` attribute declares: its packed settings, the custom properties that it
+defines, and its declarations as written if one of them uses `var()`."""
 
 _CACHED_CHARACTERS = 200
 _CACHED_DECLARATIONS = 10_000
@@ -73,50 +68,42 @@ class _InvalidError(Exception):
     """A browser would drop the declaration."""
 
 
-@cython.final
-@cython.cclass
-class Block:
-    """What the declarations of one rule or `style` attribute set."""
-
-    normal = cython.declare(list, visibility="readonly")
-    important = cython.declare(list, visibility="readonly")
-    variables = cython.declare(dict, visibility="readonly")
-    """The custom properties that it defines, or None."""
-    unresolved = cython.declare(list, visibility="readonly")
-    """Its declarations as written, if one of them uses `var()`; else None."""
-
-    def __init__(self, items: Items, quirks: bool = False, unsure: bool = False) -> None:
-        """`unsure` is for a rule that may or may not apply."""
-        self.normal, self.important = [], []
-        known: dict[str, Any] = _known_in_quirks if quirks else _known
-        for item in items:
-            if type(item) is not str:
-                continue
-            declared = known.get(item)
-            if declared is None:
-                declared = _declared(item, quirks)
-                if len(item) <= _CACHED_CHARACTERS:
-                    if len(known) >= _CACHED_DECLARATIONS:
-                        known.clear()
-                    known[item] = declared
-            if declared:
-                self._add(declared, items, unsure)
-
-    @cython.cfunc
-    def _add(self, declared: tuple[Any, ...], items: Items, unsure: cython.bint) -> None:
-        settings, important, variable, uses_variable = declared
-        if variable is not None:
-            self.variables = self.variables or {}
-            self.variables[variable] = "var()" if unsure else settings
-            return
-        if unsure:
-            settings = [(field, UNSURE) for field, _ in settings]
-        elif uses_variable:
-            self.unresolved = items
-        if important:
-            self.important += settings
+def block_of(items: Items, quirks: bool = False, unsure: bool = False) -> Block:
+    """`unsure` is for a rule that may or may not apply."""
+    settings: list[bytes] = []
+    variables = unresolved = None
+    known: dict[str, Any] = _known_in_quirks if quirks else _known
+    declared: tuple[Any, ...]
+    for item in items:
+        if type(item) is not str:
+            continue
+        declared = known.get(item)  # type: ignore[assignment]
+        if declared is None:
+            declared = _declared(item, quirks)
+            if len(item) <= _CACHED_CHARACTERS:
+                if len(known) >= _CACHED_DECLARATIONS:
+                    known.clear()
+                known[item] = declared
+        if not declared:
+            continue
+        if type(declared[0]) is str:
+            variables = variables or {}
+            variables[declared[0]] = "var()" if unsure else declared[1]
+        elif unsure:
+            settings.append(declared[1])
         else:
-            self.normal += settings
+            settings.append(declared[0])
+            unresolved = items if declared[2] else unresolved
+    return b"".join(settings), variables, unresolved
+
+
+def generated_text(items: Items) -> str:
+    """What the `content` property puts in front of an element or behind it."""
+    text = ""
+    for item in items:
+        if type(item) is str and item[:7].lower() == "content" and item[7:8] != "-":
+            text = "".join([one or other for one, other in _STRING.findall(item)])
+    return unescaped(text)
 
 
 # Mail draws its declarations from a small common stock.
@@ -125,6 +112,7 @@ _known_in_quirks: dict[str, Any] = {}
 
 
 def _declared(declaration: str, quirks: bool) -> tuple[Any, ...]:
+    """Nothing; (name, value) of a variable; or (settings, the same unsure, uses a variable)."""
     name, _, value = without_comments(declaration).partition(":")
     name = unescaped(name.strip(" \t\r\n\f"))
     if not name.startswith("--") and name.lower() not in _PROPERTIES:
@@ -135,15 +123,14 @@ def _declared(declaration: str, quirks: bool) -> tuple[Any, ...]:
         important = marks > 0
     value = value.strip(" \t\r\n\f")
     if name.startswith("--"):
-        return value, important, name, False
+        return name, value
     name = name.lower()
     fields, read = _PROPERTIES[name]
-    if name != "content":
-        value = unescaped(value).lower()
+    value = unescaped(value).lower()
     uses_variable = "var(" in value
     values: Any
     if value in ("inherit", "unset"):
-        values = [None] * len(fields)
+        values = [UNSURE if name == "display" else None] * len(fields)
     elif uses_variable or value in ("initial", "revert", "revert-layer"):
         values = [UNSURE] * len(fields)
     else:
@@ -153,7 +140,9 @@ def _declared(declaration: str, quirks: bool) -> tuple[Any, ...]:
             return ()
     if type(values) is not list:
         values = [values] * len(fields)
-    return list(zip(fields, values, strict=True)), important, None, uses_variable
+    settings = [setting(fields[at], values[at], important) for at in range(len(fields))]
+    unsure = [setting(field, UNSURE, important) for field in fields]
+    return b"".join(settings), b"".join(unsure), uses_variable
 
 
 def length(value: str, quirks: bool = False) -> Any:
@@ -352,7 +341,7 @@ _clips = _keyword({"visible": False} | dict.fromkeys(("hidden", "clip", "auto", 
 
 
 def _overflow(value: str, quirks: bool) -> Any:
-    return any([_clips(word, quirks) is True for word in value.split()])  # noqa: C419
+    return True in [_clips(word, quirks) for word in value.split()]
 
 
 def _clip(value: str, quirks: bool) -> Any:
@@ -401,16 +390,20 @@ def _filter(value: str, quirks: bool) -> Any:
     return [None, value != "none" and not value.startswith(("alpha", "progid"))]
 
 
-def _content(value: str, quirks: bool) -> Any:
-    return unescaped("".join([one or other for one, other in _STRING.findall(value)]))
-
-
 _PROPERTIES: dict[str, tuple[list[str], Callable[[str, bool], Any]]] = {
     name: (fields.split(), read)
     for names, fields, read in (
         ("display", "display", _keyword(_DISPLAYS)),
-        ("visibility", "visibility", _one_of("visible", "hidden", "collapse")),
-        ("content-visibility", "content_visibility", _one_of("visible", "hidden", "auto")),
+        (
+            "visibility",
+            "visibility",
+            _keyword({"visible": False, "hidden": True, "collapse": True}),
+        ),
+        (
+            "content-visibility",
+            "content_visibility",
+            _keyword({"visible": False, "auto": False, "hidden": True}),
+        ),
         ("opacity", "opacity", _number),
         ("filter -webkit-filter", "filter_opacity filtered", _filter),
         ("animation animation-name -webkit-animation", "animated", _is_set),
@@ -460,16 +453,12 @@ _PROPERTIES: dict[str, tuple[list[str], Callable[[str, bool], Any]]] = {
         ("translate", "shift_x shift_y", _translate),
         ("scale", "scale", _scale),
         ("zoom", "zoom", _number),
-        ("direction", "direction", _one_of("ltr", "rtl")),
+        ("direction", "direction", _keyword({"ltr": False, "rtl": True})),
         ("unicode-bidi", "overrides_order", _has("override")),
         ("float", "floats", _one_of("left", "right", "none")),
         ("order", "order", _number),
         ("flex-direction flex-flow", "reverses", _has("row-reverse", "column-reverse")),
-        ("content", "content", _content),
+        ("all", " ".join(FIELDS), _one_of()),
     )
     for name in names.split()
 }
-_PROPERTIES["all"] = (
-    sorted({field for fields, _ in _PROPERTIES.values() for field in fields}),
-    _one_of(),
-)

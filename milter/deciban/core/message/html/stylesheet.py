@@ -1,20 +1,21 @@
-# cython: language_level=3
+# cython: boundscheck=False
 """The rules of a page's style sheets that apply to an element, in the order of the cascade.
 
-A rule is filed under the id, class or tag that its subject must have. Most rules in mail match
-nothing, so a rule is read only when an element with that name comes.
+Most rules in mail match nothing. So a rule that needs a class, id or attribute which the page lacks
+is dropped unread, and the others are filed under a name that their subject must bear.
 """
 
 import re
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import cython
 from turbohtml import Element
 from turbohtml.convert import SelectorSyntaxError, css_specificity
 
-from deciban.core.message.html.conditions import ALL, ALWAYS, UNKNOWN, Truth, both, holds
-from deciban.core.message.html.properties import Block
+from deciban.core.message.html.conditions import ALWAYS, DEVICES, UNKNOWN, Truth, both, holds
+from deciban.core.message.html.properties import block_of, generated_text
 from deciban.core.message.html.syntax import (
     Items,
     TooComplexError,
@@ -35,8 +36,11 @@ _AT_RULE = re.compile(r"@([\w-]*)\s*(.*)", re.S)
 _HTML_COMMENT_MARKS = re.compile(r"(?:\s*(?:<!--|-->))+")
 _PSEUDO_ELEMENT = re.compile(r"::?(before|after|first-line|first-letter)$|::[\w-]+.*", re.I | re.S)
 _UNVISITED_LINK = re.compile(r":(?:any-)?link\b", re.I)
+_PLAIN_ATTRIBUTE = re.compile(r"\[[a-z][a-z0-9-]*")
 _SEARCHES = re.compile(r"~|:has|:nth|-of-type", re.I)
+_attribute = cython.declare(object, Element.attr)
 _matches = cython.declare(object, Element.matches)
+_rank = itemgetter(0)
 
 
 @cython.final
@@ -56,6 +60,10 @@ class Budget:
             raise TooComplexError
 
 
+Match = tuple[int, Any, str, str]
+"""A rule's rank in the cascade, its block, and the pseudo-element that it styles with its text."""
+
+
 @cython.final
 @cython.cclass
 class _Rule:
@@ -63,10 +71,35 @@ class _Rule:
     items: Items
     devices: cython.int
     unsure: cython.bint
-    layer: cython.int
-    number: cython.int
+    rank: cython.longlong
+    text: str
+    # These are None until the rule is read.
     selectors: tuple[Any, ...]
     block: Any
+
+
+@cython.final
+@cython.cclass
+class _Candidates:
+    """The rules that may apply to the elements with one tag, id and set of classes."""
+
+    certain: Any
+    """The answer of `StyleSheet.matching` where none of the others matches."""
+    matches: list[Any]
+    others: list[Any]
+    """Those that depend on more than these names."""
+    bits: cython.ulonglong
+    """Of the names."""
+
+
+@cython.final
+@cython.cclass
+class _Test:
+    selector: str
+    reach: cython.int
+    bits: cython.ulonglong
+    """Of the classes and ids that a match and the elements around it must have among them."""
+    match: Any
 
 
 @cython.final
@@ -75,21 +108,39 @@ class StyleSheet:
     """All the sheets of one page."""
 
     is_empty = cython.declare(cython.bint, visibility="readonly")
-    varies = cython.declare(cython.bint, visibility="readonly")
-    """Whether a rule that has been tried applies on some devices only."""
-    _by_id: dict[str, list[tuple[_Rule, int]]]
-    _by_class: dict[str, list[tuple[_Rule, int]]]
-    _by_tag: dict[str, list[tuple[_Rule, int]]]
+    generates = cython.declare(cython.bint, visibility="readonly")
+    """Whether some rule may be for a pseudo-element with text."""
+    _root: Any
+    _present: dict[str, Any]
+    """By ".class", "#id" or "[attribute", in lower case: whether the page has it."""
+    _filed: dict[str, list[Any]]
+    """(rule, number of the selector, its bits) by ".class", "#id", "tag" or the empty string."""
+    _candidates: dict[Any, _Candidates]
+    _bits: dict[str, Any]
+    """A bit for each class and id that a selector names. Names may share one."""
+    _bits_at = cython.declare(cython.ulonglong[1024])
+    """By depth, the bits of the element that was asked about last, and of those around it."""
+    _device_sets: set[int]
+    _names_classes: cython.bint
+    _names_ids: cython.bint
     _layers: dict[str, int]
     _rules: cython.int
     _quirks: bool
     _tags: cython.double
     _budget: Budget
 
-    def __init__(self, quirks: bool, tags: int, budget: Budget) -> None:
-        self._by_id, self._by_class, self._by_tag, self._layers = {}, {}, {}, {}
-        self._quirks, self._tags, self._budget = quirks, tags, budget
+    def __init__(self, root: Element, quirks: bool, tags: int, budget: Budget) -> None:
+        self._root, self._quirks, self._tags, self._budget = root, quirks, tags, budget
+        self._present, self._filed, self._candidates, self._layers = {}, {}, {}, {}
+        self._bits, self._device_sets = {}, set()
         self.is_empty = True
+
+    def other_devices(self) -> list[int]:
+        """One for each way in which the rules can differ from those of the first device."""
+        by_rules: dict[tuple[int, ...], int] = {}
+        for device in range(DEVICES):
+            by_rules.setdefault(tuple([each >> device & 1 for each in self._device_sets]), device)
+        return list(by_rules.values())[1:]
 
     def add(self, css: str, media: str) -> None:
         self._add_items(parse(css), "", holds(media) if media else ALWAYS, _UNLAYERED, 0)
@@ -150,86 +201,171 @@ class StyleSheet:
         return self._layers.setdefault(name, min(len(self._layers), _UNLAYERED - 1))
 
     @cython.cfunc
-    def _file(self, prelude: str, items: Items, truth: "Truth", layer: cython.int) -> None:
-        rule: _Rule = _Rule.__new__(_Rule)
-        rule.prelude, rule.items, rule.layer, rule.number = prelude, items, layer, self._rules
-        rule.devices, rule.unsure = truth[1], truth[0] != truth[1]
-        self._rules += 1
-        self.is_empty = False
+    def _file(self, prelude: str, items: Items, truth: "Truth", layer: cython.longlong) -> None:
+        rule: _Rule = None  # type: ignore[assignment]
+        name: str
         selectors = split_at_commas(prelude) if "," in prelude else [prelude]
         for number, selector in enumerate(selectors):
             self._budget.spend(_FILING_COST + len(selector))
-            name: str = _subject(selector)
-            if name.startswith("."):
-                self._by_class.setdefault(name[1:], []).append((rule, number))
-            elif name.startswith("#"):
-                self._by_id.setdefault(name[1:], []).append((rule, number))
+            needed: list[str] = []
+            subject: str = _subject(selector, needed)
+            for name in needed:
+                if not self._has(name):
+                    break
             else:
-                self._by_tag.setdefault(name, []).append((rule, number))
+                if rule is None:
+                    rule = self._new_rule(prelude, items, truth, layer)
+                bits = self._bits_of(needed)
+                if "+" in selector or "~" in selector:
+                    bits = 0
+                self._filed.setdefault(subject, []).append((rule, number, bits))
 
-    def matching(self, element: Element, tag: str, depth: int, device: int) -> list[Any]:
-        """(rank, block, pseudo-element) for each rule that applies, the weakest first."""
-        found: list[Any] = []
-        names: str | None
-        self._try(self._by_tag.get(tag), element, depth, device, found)
-        self._try(self._by_tag.get(""), element, depth, device, found)
-        if self._by_class and (names := element.attr("class")):
-            self._budget.spend(len(names))
-            for name in names.lower().split():
-                self._try(self._by_class.get(name), element, depth, device, found)
-        if self._by_id and (names := element.attr("id")):
-            self._budget.spend(len(names))
-            self._try(self._by_id.get(names.lower()), element, depth, device, found)
-        if len(found) > 1:
-            found.sort(key=_rank)
+    @cython.cfunc
+    def _bits_of(self, names: list[str]) -> cython.ulonglong:
+        bits: cython.ulonglong = 0
+        for name in names:
+            if not name.startswith("["):
+                self._names_classes |= name.startswith(".")
+                self._names_ids |= name.startswith("#")
+                place: cython.int = self._bits.setdefault(name, len(self._bits) % 64)
+                bits |= cython.cast(cython.ulonglong, 1) << place
+        return bits
+
+    @cython.cfunc
+    def _new_rule(
+        self, prelude: str, items: Items, truth: "Truth", layer: cython.longlong
+    ) -> _Rule:
+        rule: _Rule = _Rule.__new__(_Rule)
+        rule.prelude, rule.items, rule.rank = prelude, items, layer << 48 | self._rules
+        rule.devices, rule.unsure = truth[1], truth[0] != truth[1]
+        self._rules += 1
+        self.is_empty = False
+        rule.text = generated_text(items) if ":" in prelude else ""
+        self.generates |= bool(rule.text)
+        self._device_sets.add(rule.devices)
+        return rule
+
+    @cython.cfunc
+    def _has(self, name: str) -> cython.bint:
+        found = self._present.get(name)
+        if found is None:
+            sign = name[0]
+            if sign == "[":
+                self._budget.spend(self._tags)
+                plain: cython.bint = _PLAIN_ATTRIBUTE.fullmatch(name) is not None
+                self._present[name] = (
+                    not plain or self._root.parent.select_one(name + "]") is not None
+                )
+            elif sign not in self._present:
+                self._note_all(sign, "class" if sign == "." else "id")
+            found = self._present.get(name, False)
         return found
 
     @cython.cfunc
-    def _try(
-        self,
-        filed: list[tuple[_Rule, int]] | None,
-        element: "Element",
-        depth: cython.double,
-        device: cython.int,
-        found: list[Any],
-    ) -> None:
+    def _note_all(self, sign: str, attribute: str) -> None:
+        values = set()
+        value: str
+        for element in self._root.parent.select(f"[{attribute}]"):
+            value = _attribute(element, attribute) or ""
+            self._budget.spend(len(value))
+            values.add(value)
+        self._present[sign] = False
+        for name in " ".join(values).lower().split():
+            self._present[sign + name] = True
+
+    def matching(self, element: Any, tag: str, depth: cython.int, device: cython.int) -> Any:
+        """The packed settings of the rules that apply, weakest first.
+
+        If one of them has variables or styles a pseudo-element, it is a list of `Match` instead.
+        The elements around this one must have been asked about, from the root down.
+        """
+        classes = _attribute(element, "class") if self._names_classes else None
+        name = _attribute(element, "id") if self._names_ids else None
+        key = (
+            tag if classes is None and name is None and not device else (tag, classes, name, device)
+        )
+        candidates: _Candidates = self._candidates.get(key)  # type: ignore[assignment]
+        if candidates is None:
+            candidates = self._candidates[key] = self._gather(
+                tag, classes or "", name or "", device
+            )
+        if classes is not None or name is not None:
+            self._budget.spend(len(classes or "") + len(name or ""))
+        found: list[Any] | None = None
+        bits: cython.ulonglong = self._bits_at[depth - 1 & 1023] | candidates.bits
+        self._bits_at[depth & 1023] = bits
+        self._budget.spend(len(candidates.others))
+        test: _Test
+        for test in candidates.others:
+            if test.bits & ~bits:
+                continue
+            steps: cython.double = self._tags if test.reach == 3 else 1 + depth**test.reach / 8
+            self._budget.spend(20 + len(test.selector) * steps)
+            if _matches(element, test.selector):
+                found = found or [*candidates.matches]
+                found.append(test.match)
+        return candidates.certain if found is None else self._in_order(found)
+
+    @cython.cfunc
+    def _gather(self, tag: str, classes: str, name: str, device: cython.int) -> _Candidates:
+        candidates: _Candidates = _Candidates.__new__(_Candidates)
+        candidates.matches, candidates.others = [], []
+        names = ["", tag, "#" + name] if name else ["", tag]
+        for each in classes.split():
+            names.append("." + each)
         rule: _Rule
-        reach: cython.int
-        if filed is None:
-            return
-        self._budget.spend(5 * len(filed))
-        for rule, number in filed:
-            self.varies |= rule.devices != ALL
-            if not rule.devices >> device & 1:
-                continue
-            if rule.selectors is None:
-                self._read(rule)
-            if rule.block is None:
-                continue
-            selector, specificity, pseudo, reach = rule.selectors[number]
-            if pseudo is None:
-                continue
-            if selector:
-                steps = (1.0, depth / 8, depth * depth / 8, self._tags)[reach]
-                self._budget.spend(20 + len(selector) * steps)
-                if not _matches(element, selector):
+        for subject in names:
+            lowered = subject.lower()
+            place = self._bits.get(lowered)
+            if place is not None:
+                candidates.bits |= cython.cast(cython.ulonglong, 1) << cython.cast(
+                    cython.int, place
+                )
+            for rule, number, bits in self._filed.get(lowered, ()):
+                self._budget.spend(30)
+                if not rule.devices >> device & 1:
                     continue
-            self._budget.spend(50 + 5 * len(rule.items))
-            found.append(((rule.layer, specificity, rule.number), rule.block, pseudo))
+                if rule.selectors is None:
+                    self._read(rule)
+                if rule.block is None:
+                    continue
+                selector, specificity, pseudo, reach = rule.selectors[number]
+                if pseudo is None or (pseudo and not rule.text):
+                    continue
+                match = (rule.rank | specificity << 24, rule.block, pseudo, rule.text)
+                if not selector or selector == subject:
+                    candidates.matches.append(match)
+                else:
+                    test: _Test = _Test.__new__(_Test)
+                    test.selector, test.reach, test.bits, test.match = selector, reach, bits, match
+                    candidates.others.append(test)
+        candidates.certain = self._in_order(candidates.matches)
+        return candidates
+
+    @cython.cfunc
+    def _in_order(self, matches: list[Any]) -> Any:
+        if len(matches) > 1:
+            matches.sort(key=_rank)
+        settings = []
+        is_plain: cython.bint = True
+        match: tuple[Any, ...]
+        block: tuple[Any, ...]
+        for match in matches:
+            block = match[1]
+            self._budget.spend(20 + len(block[0]))
+            is_plain &= not match[2] and block[1] is None and block[2] is None
+            settings.append(block[0])
+        return b"".join(settings) if is_plain else matches
 
     @cython.cfunc
     def _read(self, rule: _Rule) -> None:
         self._budget.spend(_READING_COST * (1 + rule.prelude.count(",")))
         rule.selectors = ()
-        block = Block(rule.items, self._quirks, rule.unsure)
-        if block.normal or block.important or block.variables:
+        block = block_of(rule.items, self._quirks, rule.unsure)
+        if block[0] or block[1] or rule.text:
             read = _selectors if len(rule.prelude) > MAX_SELECTOR_CHARACTERS else _known_selectors
             rule.selectors, doubtful = read(rule.prelude)
-            rule.block = Block(rule.items, self._quirks, True) if doubtful else block
-
-
-def _rank(match: tuple[Any, ...]) -> Any:
-    return match[0]
+            rule.block = block_of(rule.items, self._quirks, True) if doubtful else block
 
 
 def _tidy(prelude: str) -> str:
@@ -246,47 +382,52 @@ def _nested(parent: str, prelude: str) -> str:
 
 
 @cython.cfunc
-def _subject(selector: str) -> str:
-    """An "#id", ".class" or "tag" that every match has, in lower case; else the empty string."""
-    start: cython.Py_ssize_t = 0
-    end: cython.Py_ssize_t = 0
-    depth: cython.int = 0
-    in_name: cython.bint = True
-    at: cython.Py_ssize_t
-    char: cython.Py_UCS4
+def _subject(selector: str, needed: list[str]) -> str:
+    """An "#id", ".class" or "tag" that every match has, in lower case; else the empty string.
+
+    Adds to `needed` each class, id and "[attribute" without which nothing matches.
+    """
     if "\\" in selector:
         return ""
-    quote: cython.Py_UCS4 = " "
-    for at in range(len(selector)):
+    selector = selector.lower()
+    subject = ""
+    size: cython.Py_ssize_t = len(selector)
+    at: cython.Py_ssize_t = 0
+    end: cython.Py_ssize_t
+    depth: cython.int = 0
+    char: cython.Py_UCS4
+    while at < size:
         char = selector[at]
-        if quote != " ":
-            quote = " " if char == quote else quote
-        elif char in "\"'":
-            quote = char
-        elif char in "([":
-            depth += 1
-            in_name = False
-        elif char in ")]":
-            depth -= 1
-        elif depth:
-            continue
-        elif char in " \t\r\n\f>+~|":
-            start = end = at + 1
-            in_name = True
-        elif char in ".#":
-            start, end, in_name = at, at + 1, True
-        elif char in ":*":
-            in_name = False
-        elif in_name:
-            end = at + 1
-    return selector[start:end].lower()
+        end = at + 1
+        if char in "\"'":
+            end = selector.find(char, end) + 1 or size
+        elif not depth and (char in ".#:[" or _is_in_name(char)):
+            while end < size and _is_in_name(selector[end]):
+                end += 1
+            if char != ":":
+                name = selector[at:end]
+                if char in ".#[":
+                    needed.append(name)
+                subject = subject if char == "[" else name
+        elif not depth and char in " \t\r\n\f>+~|":
+            subject = ""
+        depth += (char in "([") - (char in ")]")
+        at = end
+    return subject
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_in_name(char: cython.Py_UCS4) -> cython.bint:
+    return "a" <= char <= "z" or "0" <= char <= "9" or char in "-_" or ord(char) > 127
 
 
 def _selectors(prelude: str) -> tuple[tuple[Any, ...], bool]:
     """The selectors of a rule, and whether it is in doubt that a browser obeys the rule.
 
-    Each is (text, specificity, pseudo-element, how far matching may search). One that is not
-    understood has no text, and matches all that it is filed under.
+    Each is (text, specificity, pseudo-element, how far matching may search). One with no text
+    matches all that it is filed under: it is not understood.
     """
     selectors = []
     doubtful = False
@@ -302,11 +443,11 @@ def _selectors(prelude: str) -> tuple[tuple[Any, ...], bool]:
         try:
             if len(selector) > MAX_SELECTOR_CHARACTERS or ":scope" in selector.lower():
                 raise TooComplexError
-            specificity = css_specificity(selector)[0]
+            specificity = int.from_bytes([min(n, 255) for n in css_specificity(selector)[0]])
         except (SelectorSyntaxError, RecursionError):
             # If it names nothing, it is far likelier a typing error than a rule for everything.
-            selector, specificity, doubtful = "", (0, 0, 0), True
-            pseudo = pseudo if _subject(prelude) else None
+            selector, specificity, doubtful = "", 0, True
+            pseudo = pseudo if _subject(prelude, []) else None
         reach = 3 if _SEARCHES.search(selector) else min(selector.count("(") + (" " in selector), 2)
         selectors.append((selector, specificity, pseudo, reach))
     return tuple(selectors), doubtful

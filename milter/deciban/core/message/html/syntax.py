@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import cython
+from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 
 Items = list[Any]
 """Each is a statement as a string, or a rule as (prelude, items)."""
@@ -12,6 +13,10 @@ Items = list[Any]
 _MAX_BRACKETS = cython.declare(cython.const[cython.int], 64)
 _COMMENT_OR_STRING = re.compile(r"""/\*.*?(?:\*/|\Z)|("[^"\n]*+"|'[^'\n]*+')""", re.S)
 _ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.S)
+
+_is_syntax = cython.declare(cython.uchar[128])
+for _char in ";{},\\\"'/()[]":
+    _is_syntax[ord(_char)] = True
 
 
 class TooComplexError(Exception):
@@ -62,6 +67,9 @@ def split_at_commas(text: str) -> list[str]:
 def without_comments(css: str, filler: str = " ") -> str:
     if "/*" not in css:
         return css
+    # Nearly every comment stands in front of a rule or a declaration.
+    if css.startswith("/*") and css.find("/*", 2) < 0:
+        return css[css.find("*/", 2) + 2 :] if "*/" in css[2:] else ""
     return _COMMENT_OR_STRING.sub(lambda match: match[1] or filler, css)
 
 
@@ -79,10 +87,12 @@ def _next_stop(css: str, at: cython.Py_ssize_t, comma: cython.bint) -> cython.Py
     size: cython.Py_ssize_t = len(css)
     closers = cython.declare(cython.uint[64])
     depth: cython.int = 0
+    kind: cython.int = PyUnicode_KIND(css)
+    data: cython.p_void = PyUnicode_DATA(css)
     char: cython.Py_UCS4
     while at < size:
-        char = css[at]
-        if char not in ";{},\\\"'/()[]":
+        char = PyUnicode_READ(kind, data, at)
+        if ord(char) > 127 or not _is_syntax[ord(char)]:
             at += 1
             continue
         if not depth and (char == "," if comma else char in ";{}"):
