@@ -4,11 +4,18 @@
 import socket
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
+import cython
 import milter
-from cython.cimports.deciban.filtering.thread_state import unbind_thread_state
+from cython.cimports.deciban.filtering.thread_state import (
+    bind_thread_state,
+    find_state_slot,
+    unbind_thread_state,
+)
 
+from deciban.errors import DecibanError
 from deciban.filtering.scorer import Scorer
 from deciban.filtering.session import Context, Session
 from deciban.filtering.shared_listener import hand_over
@@ -24,6 +31,24 @@ _UNANSWERED_STEPS = (
 _INTERNET = (int(socket.AF_INET), int(socket.AF_INET6))
 _NO_REPLY: int = milter.NOREPLY
 _CONTINUE: int = milter.CONTINUE
+
+
+@cython.final
+@cython.cclass
+class _OnThisThread:
+    """A callback during which CPython knows the thread's state. See thread_state.pxd."""
+
+    _callback: object
+
+    def __init__(self, callback: Callable[..., object]) -> None:
+        self._callback = callback
+
+    def __call__(self, *arguments: object) -> object:
+        bind_thread_state()
+        try:
+            return self._callback(*arguments)  # type: ignore[operator]
+        finally:
+            unbind_thread_state()
 
 
 class Callbacks:
@@ -42,30 +67,33 @@ class Callbacks:
     def serve(self) -> None:
         """Returns only if libmilter gives up."""
         # pymilter would print a traceback whenever a client's name is not UTF-8.
-        sys.excepthook = self._report
+        sys.excepthook = _OnThisThread(self._report)
         milter.main()
 
     def _report(self, kind: type[BaseException], *_: object) -> None:
         self._log(f"error: a milter command was ignored after {kind.__name__}")
 
     def _register(self) -> None:
+        if not find_state_slot():
+            raise DecibanError("the milter cannot run safely on this Python; use 3.11 to 3.14")
         # Any other policy leaves the SMTP client hanging after an exception.
         milter.set_exception_policy(milter.CONTINUE)
         milter.set_flags(_ACTIONS)
-        milter.set_connect_callback(self._connect)
-        milter.set_helo_callback(self._helo)
-        milter.set_envfrom_callback(self._sender)
-        milter.set_envrcpt_callback(self._recipient)
-        milter.set_header_callback(self._header)
-        milter.set_eoh_callback(self._end_of_headers)
-        milter.set_body_callback(self._body)
-        milter.set_eom_callback(self._end_of_message)
-        milter.set_abort_callback(self._abort)
+        milter.set_connect_callback(_OnThisThread(self._connect))
+        milter.set_helo_callback(_OnThisThread(self._helo))
+        milter.set_envfrom_callback(_OnThisThread(self._sender))
+        milter.set_envrcpt_callback(_OnThisThread(self._recipient))
+        milter.set_header_callback(_OnThisThread(self._header))
+        milter.set_eoh_callback(_OnThisThread(self._end_of_headers))
+        milter.set_body_callback(_OnThisThread(self._body))
+        milter.set_eom_callback(_OnThisThread(self._end_of_message))
+        milter.set_abort_callback(_OnThisThread(self._abort))
         milter.set_close_callback(self._close)
-        milter.register("deciban", negotiate=self._negotiate, data=self._data)
+        milter.register(
+            "deciban", negotiate=_OnThisThread(self._negotiate), data=_OnThisThread(self._data)
+        )
 
     def _negotiate(self, context: Context, options: list[int]) -> int:
-        unbind_thread_state()
         session = Session(self._scorer)
         context.setpriv(session)
         self.sessions.add(session)
@@ -119,5 +147,7 @@ class Callbacks:
         return _CONTINUE
 
     def _close(self, context: Context) -> int:
+        # It stays bound: pymilter now frees the session, then the state, which empties the slot.
+        bind_thread_state()
         self.sessions.discard(context.getpriv())
         return _CONTINUE

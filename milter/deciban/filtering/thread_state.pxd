@@ -1,24 +1,35 @@
 # pymilter keeps one Python thread state for each connection, and Debian's libmilter moves
-# connections between threads. From 3.12 on, CPython makes a state the default of the first thread
-# that runs it, and writes to it through that thread even after another has freed it.
+# connections between threads. CPython expects a state to stay on its thread, and notes it in a
+# thread-local slot. A slot that names a state which has moved on leads to freed memory. One that
+# is empty aborts the process at PyGILState_Ensure, which NumPy calls as it allocates.
 #
-# Running a spare state takes that place from the connection's own, and marking the latter as
-# bound keeps every thread from adopting it again. The field is private to CPython, so
+# So each callback puts its connection's state into the slot, and takes it out again. CPython does
+# not export the slot's key, so it is found by its content, and then tried.
 # tests/daemon/test_memory_safety.py runs the daemon under valgrind.
 
 cdef extern from *:
     """
-    static void unbind_thread_state(void) {
-    #if PY_VERSION_HEX >= 0x030C0000
-        PyThreadState *spare = PyThreadState_New(PyInterpreterState_Get());
-        if (spare != NULL) {
-            PyThreadState *own = PyThreadState_Swap(spare);
-            own->_status.bound_gilstate = 1;
-            PyThreadState_Swap(own);
-            PyThreadState_Clear(spare);
-            PyThreadState_Delete(spare);
+    #include <limits.h>
+    #include <pthread.h>
+
+    static pthread_key_t state_slot;
+
+    static int find_state_slot(void) {
+        PyThreadState *own = PyThreadState_Get();
+        for (state_slot = 0; state_slot < PTHREAD_KEYS_MAX; state_slot++) {
+            if (pthread_getspecific(state_slot) == own) {
+                pthread_setspecific(state_slot, NULL);
+                int found = PyGILState_GetThisThreadState() == NULL;
+                pthread_setspecific(state_slot, own);
+                if (found) return 1;
+            }
         }
-    #endif
+        return 0;
     }
+
+    static void bind_thread_state(void) { pthread_setspecific(state_slot, PyThreadState_Get()); }
+    static void unbind_thread_state(void) { pthread_setspecific(state_slot, NULL); }
     """
+    bint find_state_slot()
+    void bind_thread_state()
     void unbind_thread_state()
