@@ -273,15 +273,18 @@ def test_it_tries_dovecots_hook_as_a_mail_user(sandbox, service, postfix):
 
     hook, settings = "/etc/dovecot/deciban/bin/learn", "/etc/dovecot/conf.d/95-deciban.conf"
     for damage, reason in {
-        f"chmod 644 {hook}": "Permission denied",
-        f"chmod 700 {hook}": "Permission denied",
-        f"rm {hook}": "No such file",
+        f"chmod 644 {hook}": "cannot run",
+        f"rm {hook}": "cannot run",
+        "chmod 700 /etc/dovecot/deciban/bin": "Permission denied",
         rf"sed -i 's/$/\r/' {hook}": "cannot run",
-        f"sed -i 's|bin/deciban|bin/gone|' {hook}": "not found",
+        f"sed -i 's|deciban learn|gone learn|' {hook}": "gone",
         "chmod 600 /etc/dovecot/deciban/*.sieve": "cannot read",
-        f"sed -i /mail_access_groups/d {settings}": "may not teach",
-        f"sed -i 's/ imap_sieve//' {settings}": "without imap_sieve",
+        f"sed -i /mail_access_groups/d {settings}": "lacks deciban-train",
+        f"sed -i 's/ imap_sieve//' {settings}": "lacks imap_sieve",
     }.items():
         sandbox.shell(f"rm -rf /run/whole; cp -a /etc/dovecot /run/whole; {damage}")
         assert reason in failures(sandbox)["dovecot"], damage
         sandbox.shell("cp -a /run/whole/. /etc/dovecot")
+
+    sandbox.shell("chmod 700 /run/deciban")
+    assert "may not teach" in failures(sandbox)["dovecot"]

@@ -34,5 +34,7 @@ def cannot_connect(account: pwd.struct_passwd, path: str) -> str | None:
     return refusal(account, lambda: socket.socket(socket.AF_UNIX).connect(path))
 
 
-def cannot_read(account: pwd.struct_passwd, path: str) -> str | None:
-    return refusal(account, lambda: open(path, "rb").close())
+def cannot_read(
+    account: pwd.struct_passwd, path: str, more_groups: Iterable[int] = ()
+) -> str | None:
+    return refusal(account, lambda: open(path, "rb").close(), more_groups)

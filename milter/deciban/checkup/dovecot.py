@@ -3,14 +3,16 @@
 import grp
 import os
 import pwd
-import re
 import subprocess
-from functools import partial
+from collections.abc import Iterator
 
-from deciban.checkup.accounts import refusal
+from deciban.checkup.accounts import cannot_read, refusal
 from deciban.checkup.finding import Finding
-from deciban.checkup.wiring import ask_settings, find_program
 from deciban.client.control import Control
+from deciban.dovecot.doveconf import Doveconf, read_doveconf
+from deciban.dovecot.health import faults_of, is_set_up
+from deciban.dovecot.programs import find_program
+from deciban.dovecot.recipe import SCRIPTS, hook_path, own_folder
 from deciban.errors import DecibanError
 
 _SET_UP = "run: deciban dovecot setup"
@@ -19,59 +21,35 @@ _MESSAGE = b"Subject: Check\n\nMay this user teach?\n"
 
 def finding(control: str | None, trainer_group: str) -> Finding:
     """`control` is None while the daemon is down."""
-    doveconf = find_program("doveconf")
-    if doveconf is None:
+    if find_program("doveconf") is None:
         return Finding("dovecot", "skipped", "this host has no Dovecot")
     if os.geteuid() != 0:
         return Finding("dovecot", "skipped", "run this with sudo to try Dovecot's hook")
     try:
-        settings = ask_settings(doveconf, "-n")
+        conf = read_doveconf()
     except DecibanError as error:
         if "dovecot.conf) failed: No such file" in str(error):
             return Finding("dovecot", "skipped", "Dovecot is not set up on this host")
         return Finding("dovecot", "failed", str(error), f"fix Dovecot's settings, or {_SET_UP}")
-    scripts = {value for _, value in settings if re.fullmatch(r"/\S*/deciban/\S*\.sieve", value)}
-    if not scripts:
+    if not is_set_up(conf):
         return Finding("dovecot", "hint", "moving mail into Junk teaches nothing yet", _SET_UP)
+    if faults := faults_of(conf, trainer_group) or list(_trials(conf, control, trainer_group)):
+        return Finding("dovecot", "failed", "; ".join(faults), _SET_UP)
+    return Finding("dovecot", "ok", f"mail users can run {hook_path(conf)}")
 
-    groups = _access_groups(settings)
-    folders = [value for name, value in settings if name == "sieve_pipe_bin_dir"]
-    hook = os.path.join(folders[-1] if folders else "", "learn")
-    words = set(re.findall(r"\w+", " ".join(map(" ".join, settings))))
-    missing = {"imap_sieve", "sieve_imapsieve", "sieve_extprograms", "sieve_pipe_bin_dir"} - words
-    if missing:
-        detail = f"Dovecot cannot run the hook without {', '.join(sorted(missing))}"
-        return Finding("dovecot", "failed", detail, _SET_UP)
 
-    # Like a mail user, nobody has no rights but those that Dovecot gives the session.
+def _trials(conf: Doveconf, control: str | None, trainer_group: str) -> Iterator[str]:
+    """What fails for the user nobody who, like a mail user, has only the group Dovecot gives."""
     user = pwd.getpwnam("nobody")
-    trials = {f"read {script}": partial(_read, script) for script in sorted(scripts)}
-    trials[f"run {hook}"] = partial(_run, hook)
-    for task, trial in trials.items():
-        if reason := refusal(user, trial, groups):
-            return Finding("dovecot", "failed", f"mail users cannot {task}: {reason}", _SET_UP)
+    groups = [int(trainer_group) if trainer_group.isdecimal() else grp.getgrnam(trainer_group)[2]]
+    for name in SCRIPTS:
+        if reason := cannot_read(user, str(own_folder(conf) / name), groups):
+            yield f"mail users cannot read {name}: {reason}"
+    hook = str(hook_path(conf))
+    if reason := refusal(user, lambda: _run(hook), groups):
+        yield f"mail users cannot run {hook}: {reason}"
     if control is not None and (reason := refusal(user, lambda: _score(control), groups)):
-        mend = f"add {trainer_group} to Dovecot's mail_access_groups, or {_SET_UP}"
-        return Finding("dovecot", "failed", f"mail users may not teach: {reason}", mend)
-    return Finding("dovecot", "ok", f"mail users can run {hook}")
-
-
-def _access_groups(settings: list[tuple[str, str]]) -> list[int]:
-    """Dovecot 2.3 prints a list on one line. 2.4 may print a block of `name = yes` lines."""
-    names, in_block = [], False
-    for name, value in settings:
-        if name == "mail_access_groups":
-            names += re.split(r'[\s,"]+', value)
-        elif in_block and value == "yes":
-            names.append(name)
-        in_block = name == "mail_access_groups {" or (in_block and name != "}")
-    return [
-        group.gr_gid for group in grp.getgrall() if {group.gr_name, str(group.gr_gid)} & set(names)
-    ]
-
-
-def _read(script: str) -> None:
-    open(script, "rb").close()
+        yield f"mail users may not teach: {reason}"
 
 
 def _run(hook: str) -> None:

@@ -16,10 +16,11 @@ from deciban.checkup.finding import Finding
 from deciban.checkup.postfix import Postfix
 from deciban.checkup.sendmail import SENDMAIL_CF, Sendmail
 from deciban.checkup.sockets import as_client_names, leads_to
-from deciban.checkup.wiring import Wiring, find_program
+from deciban.checkup.wiring import Wiring
 from deciban.client.control import Control
 from deciban.client.mta import present_message
 from deciban.config_file import DEFAULT_FILE, load_settings
+from deciban.dovecot.programs import find_program
 from deciban.errors import ConfigError, DecibanError, DeniedError
 from deciban.settings import DEFAULT_STATE_DIR, Settings
 
@@ -103,8 +104,8 @@ def _mta(
 ) -> Iterator[Finding]:
     wiring: Wiring
     try:
-        if postconf := find_program("postconf"):
-            wiring = Postfix(postconf, milter)
+        if find_program("postconf"):
+            wiring = Postfix(milter)
         elif os.path.exists(SENDMAIL_CF):
             wiring = Sendmail(as_client_names(milter))
         else:

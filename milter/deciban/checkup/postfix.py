@@ -9,7 +9,8 @@ from pathlib import Path
 from deciban.addresses import Address
 from deciban.checkup.finding import Finding
 from deciban.checkup.sockets import as_client_names, leads_to
-from deciban.checkup.wiring import Milter, ask_settings
+from deciban.checkup.wiring import Milter
+from deciban.dovecot.programs import run
 from deciban.errors import DecibanError
 
 _PORT_25 = re.compile(r"(.*:)?(smtp|25)/inet|smtpd/pass")
@@ -28,12 +29,12 @@ _WHAT_HAPPENS = {
 class Postfix:
     mta = "Postfix"
 
-    def __init__(self, postconf: str, listener: Address) -> None:
+    def __init__(self, listener: Address) -> None:
         self._listener, self._own = listener, as_client_names(listener)
-        main = dict(ask_settings(postconf, "-x"))
+        main = _ask("-x")
         self.user, self.hostname = main["mail_owner"], main["myhostname"]
         self._queue = main["queue_directory"]
-        fields, overrides = dict(ask_settings(postconf, "-F")), ask_settings(postconf, "-P")
+        fields, overrides = _ask("-F"), _ask("-P")
         names = [
             field.removesuffix("/command")
             for field, command in fields.items()
@@ -41,8 +42,8 @@ class Postfix:
         ]
         if not names:
             raise DecibanError("Postfix receives no mail: master.cf has no smtpd service")
-        self._services = [_Service(postconf, name, main, fields, overrides) for name in names]
-        self._local = _Service(postconf, "cleanup/unix", main, fields, overrides)
+        self._services = [_Service(name, main, fields, overrides) for name in names]
+        self._local = _Service("cleanup/unix", main, fields, overrides)
         on_port_25 = (service for service in self._services if _PORT_25.fullmatch(service.name))
         self._inbound = next(on_port_25, self._services[0])
         self.milters = [] if self._obstacle() else self._inbound.milters()
@@ -141,11 +142,10 @@ class _Service:
 
     def __init__(
         self,
-        postconf: str,
         name: str,
         main: dict[str, str],
         fields: dict[str, str],
-        overrides: list[tuple[str, str]],
+        overrides: dict[str, str],
     ) -> None:
         self.name = name
         self._is_local = name == "cleanup/unix"
@@ -153,12 +153,12 @@ class _Service:
         self.chrooted = fields.get(f"{name}/chroot") == "y"
         self.overrides = {
             key.removeprefix(f"{name}/"): value
-            for key, value in overrides
+            for key, value in overrides.items()
             if key.rpartition("/")[0] == name
         }
         # An override also changes each setting whose value refers to it.
         options = [f"-o{key}={value}" for key, value in self.overrides.items()]
-        self.settings = dict(ask_settings(postconf, "-x", *options)) if options else main
+        self.settings = _ask("-x", *options) if options else main
 
     def milters(self) -> list[Milter]:
         listed = self.settings["non_smtpd_milters" if self._is_local else "smtpd_milters"]
@@ -179,3 +179,8 @@ class _Service:
             return os.path.join(queue, place.lstrip("/") if self.chrooted else place)
         host, _, port = place.rpartition(":")
         return (host.strip("[]"), int(port)) if port.isdecimal() else None
+
+
+def _ask(*options: str) -> dict[str, str]:
+    pairs = (line.partition(" =") for line in run("postconf", *options).splitlines())
+    return {name: value.strip() for name, _, value in pairs}
