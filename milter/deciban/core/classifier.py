@@ -13,15 +13,21 @@ from deciban.core.delivery import Delivery
 from deciban.core.events import Teaching
 from deciban.core.lessons import Opinions
 from deciban.core.model.interface import Example, Features, Model, Saved, State
-from deciban.core.users.admission import Admission, Held, IsBarred, nobody, sender_of
+from deciban.core.users.admission import (
+    ADMISSION_TABLE,
+    Admission,
+    Held,
+    IsBarred,
+    nobody,
+    sender_of,
+)
 from deciban.core.users.audit import Audit
-from deciban.core.users.contradicted import Contradicted
+from deciban.core.users.contradicted import CONTRADICTED_TABLE, Contradicted
 from deciban.core.users.personal import PERSONAL_TABLE, PersonalLessons
 from deciban.core.users.provenance import Provenance, provenance_of
 from deciban.core.users.sketch import sketch_of
 
-_ADMISSION_TABLE, _CONTRADICTED_TABLE = "admission-1", "contradicted-1"
-_OWN_TABLES = (PERSONAL_TABLE, _ADMISSION_TABLE, _CONTRADICTED_TABLE)
+_OWN_TABLES = (PERSONAL_TABLE, ADMISSION_TABLE, CONTRADICTED_TABLE)
 _MOST_SUSPECTS = 64
 
 
@@ -55,8 +61,8 @@ class Classifier:
             raise ValueError("the stored model lacks the tables of the users' lessons")
         self.model = model
         self._personal = PersonalLessons(tables.pop(PERSONAL_TABLE, None))
-        self._admission = Admission(tables.pop(_ADMISSION_TABLE, None), not model.textbook)
-        self.contradicted = Contradicted(tables.pop(_CONTRADICTED_TABLE, None))
+        self._admission = Admission(tables.pop(ADMISSION_TABLE, None), not model.textbook)
+        self.contradicted = Contradicted(tables.pop(CONTRADICTED_TABLE, None))
         self._learner = model.learner(saved and Saved(tables, saved.summary))
         self._alarmed = False
         # The newest lessons of runs that have not ended, by digest, each with its message.
@@ -66,8 +72,8 @@ class Classifier:
         tables = {
             **self._learner.tables(),
             PERSONAL_TABLE: self._personal.table(),
-            _ADMISSION_TABLE: self._admission.table(),
-            _CONTRADICTED_TABLE: self.contradicted.table(),
+            ADMISSION_TABLE: self._admission.table(),
+            CONTRADICTED_TABLE: self.contradicted.table(),
         }
         return Saved(tables, self._learner.summary())
 

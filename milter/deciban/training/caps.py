@@ -21,7 +21,7 @@ class DailyCaps:
         for bucket in range(BUCKETS):
             for event in trainer.read.events(bucket):
                 if isinstance(event, Teaching) and event.time // DAY == self._today:
-                    self.spend(event.teacher)
+                    self.spend(event.teacher, event.source != "reply")
 
     def check(self, teacher: Teacher) -> None:
         if self._today != (today := time.time_ns() // DAY):

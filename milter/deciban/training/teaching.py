@@ -76,7 +76,9 @@ class Teachers:
                     return unchanged
 
         reversal = own is not None and own.teacher.name == teacher.name and own.spam != spam
-        if not admin and not reversal:
+        # What deciban draws from replies must not use up a person's cap.
+        free = reversal or source == "reply"
+        if not admin and not free:
             self._caps.check(teacher)
         earlier_db = (delivered or before).site_db if delivered or trainer.can_judge else None
         stamp, now = trainer.log.new_stamp(), time.time_ns()
@@ -85,11 +87,9 @@ class Teachers:
         trainer.apply(teaching, shared or pack(copy), None if shared else features)
         self._drop_old_reversals(teaching, history)
         learned = Learned(result, before.score_db, self._terms(delivery, features).score_db)
-        self._caps.spend(teacher, not reversal)
+        self._caps.spend(teacher, not free)
         if committed := trainer.batch.committed:
-            committed.add_done_callback(
-                lambda done: self._report(done, teaching, learned, reversal)
-            )
+            committed.add_done_callback(lambda done: self._report(done, teaching, learned, free))
         return learned
 
     def forget(self, digest: bytes, teacher: Teacher, admin: bool) -> bool:
@@ -158,11 +158,11 @@ class Teachers:
             trainer.apply(erasure)
 
     def _report(
-        self, committed: Committed, teaching: Teaching, learned: Learned, reversal: bool
+        self, committed: Committed, teaching: Teaching, learned: Learned, free: bool
     ) -> None:
         trainer, label = self._trainer, label_of(teaching.spam)
         if committed.result() is not None:
-            self._caps.spend(teaching.teacher, -(not reversal))
+            self._caps.spend(teaching.teacher, -(not free))
         elif learned.result != "already":
             trainer.count(counters.LESSONS[label])
             if trainer.settings.policy().verdict(learned.before_db) == label_of(not teaching.spam):

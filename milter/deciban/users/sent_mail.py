@@ -100,7 +100,7 @@ class SentMail:
         copy = self._history.copy(row)
         if copy and copy.suits(self._trainer.model) and row.judged.verdict != "spam":
             subject = Subject(self._digest(row), copy, row.judged.terms)
-            self._teachers.learn(subject, False, teacher, "reply", admin=True)
+            self._teachers.learn(subject, False, teacher, "reply", admin=False)
 
     def _digest(self, row: Row) -> bytes:
         return self._trainer.read.digest_for(row.judged.content, row.judged.message())

@@ -19,6 +19,8 @@ from deciban.core.users.personal import is_passive
 from deciban.core.users.provenance import Provenance
 from deciban.core.users.standing import Run, follow, steps_of
 
+ADMISSION_TABLE = "admission-1"
+
 BARRED = "barred"
 """The kind of entry. It has no name, and holds for its user."""
 

@@ -8,6 +8,8 @@ import numpy as np
 from deciban.core.events import DAY, Teaching
 from deciban.core.model.table import Table
 
+CONTRADICTED_TABLE = "contradicted-1"
+
 _ROWS = 4096
 _MOST_USERS = 100
 _LONGEST_NAME = 128
