@@ -274,6 +274,7 @@ def test_it_tries_dovecots_hook_as_a_mail_user(sandbox, service, postfix):
     hook, settings = "/etc/dovecot/deciban/bin/learn", "/etc/dovecot/conf.d/95-deciban.conf"
     for damage, reason in {
         f"chmod 644 {hook}": "cannot run",
+        f"chmod 777 {hook}": "anyone may write",
         f"rm {hook}": "cannot run",
         "chmod 700 /etc/dovecot/deciban/bin": "Permission denied",
         rf"sed -i 's/$/\r/' {hook}": "cannot run",

@@ -123,6 +123,7 @@ def test_mail_is_tagged_filed_corrected_and_seen_in_prometheus(packages, release
         manual.follow(host, "install.md", "Remove")
         assert not host.listens(8894)
         assert not host.path("/usr/lib/deciban").exists()
+        assert "deciban" not in host.shell("doveconf -n")
         install(host, packages(release))
         assert service.counts() == {"spam": 100, "ham": 101}
         manual.follow(host, "install.md", "Remove", 1)
@@ -169,7 +170,7 @@ def test_the_unit_outlasts_an_address_that_comes_up_late(packages, release):
         restarts = "systemctl show --value -p NRestarts deciban"
         wait_for(lambda: int(host.shell(restarts)) >= 2, "restarts")
         host.shell("echo 127.0.0.1 late.example >>/etc/hosts")
-        wait_for(lambda: host.listens(8894), lambda: host.shell("journalctl -u deciban"))
+        wait_for(lambda: host.listens(8894), lambda: host.shell("journalctl -n 40 -u deciban"))
 
 
 @pytest.mark.parametrize("release", [on("trixie")])
@@ -186,5 +187,5 @@ def test_the_steps_of_the_image_give_a_healthy_daemon(packages, release):
         host.start("deciban", *command, user="deciban", log="/var/log/image.log")
         wait_for(
             lambda: host.run(*health, user="deciban", check=False).returncode == 0,
-            lambda: host.read("/var/log/image.log"),
+            lambda: host.read("/var/log/image.log")[:4000],
         )

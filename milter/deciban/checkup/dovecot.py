@@ -1,16 +1,17 @@
 """Whether an IMAP session can run the hook that teaches. Dovecot itself only logs a failure."""
 
-import grp
 import os
 import pwd
+import stat
 import subprocess
 from collections.abc import Iterator
+from grp import getgrnam
 
 from deciban.checkup.accounts import cannot_read, refusal
 from deciban.checkup.finding import Finding
 from deciban.client.control import Control
 from deciban.dovecot.doveconf import Doveconf, read_doveconf
-from deciban.dovecot.health import faults_of, is_set_up
+from deciban.dovecot.health import settings_faults
 from deciban.dovecot.programs import find_program
 from deciban.dovecot.recipe import SCRIPTS, hook_path, own_folder
 from deciban.errors import DecibanError
@@ -31,9 +32,9 @@ def finding(control: str | None, trainer_group: str) -> Finding:
         if "dovecot.conf) failed: No such file" in str(error):
             return Finding("dovecot", "skipped", "Dovecot is not set up on this host")
         return Finding("dovecot", "failed", str(error), f"fix Dovecot's settings, or {_SET_UP}")
-    if not is_set_up(conf):
+    if f"{own_folder(conf)}/" not in conf.text:
         return Finding("dovecot", "hint", "moving mail into Junk teaches nothing yet", _SET_UP)
-    if faults := faults_of(conf, trainer_group) or list(_trials(conf, control, trainer_group)):
+    if faults := [*settings_faults(conf, trainer_group), *_trials(conf, control, trainer_group)]:
         return Finding("dovecot", "failed", "; ".join(faults), _SET_UP)
     return Finding("dovecot", "ok", f"mail users can run {hook_path(conf)}")
 
@@ -41,13 +42,19 @@ def finding(control: str | None, trainer_group: str) -> Finding:
 def _trials(conf: Doveconf, control: str | None, trainer_group: str) -> Iterator[str]:
     """What fails for the user nobody who, like a mail user, has only the group Dovecot gives."""
     user = pwd.getpwnam("nobody")
-    groups = [int(trainer_group) if trainer_group.isdecimal() else grp.getgrnam(trainer_group)[2]]
+    try:
+        groups = [int(trainer_group if trainer_group.isdecimal() else getgrnam(trainer_group)[2])]
+    except KeyError:
+        yield f"there is no group {trainer_group}, so Dovecot refuses every login"
+        return
     for name in SCRIPTS:
         if reason := cannot_read(user, str(own_folder(conf) / name), groups):
             yield f"mail users cannot read {name}: {reason}"
     hook = str(hook_path(conf))
     if reason := refusal(user, lambda: _run(hook), groups):
         yield f"mail users cannot run {hook}: {reason}"
+    elif os.stat(hook).st_mode & stat.S_IWOTH:
+        yield f"Sieve refuses to run {hook}, since anyone may write to it"
     if control is not None and (reason := refusal(user, lambda: _score(control), groups)):
         yield f"mail users may not teach: {reason}"
 
