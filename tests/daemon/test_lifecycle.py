@@ -105,10 +105,11 @@ def test_a_file_in_the_place_of_a_socket_is_left_alone(start):
 def test_only_the_daemons_user_can_read_the_state(trained):
     trained.reload(keep_recent_hours=1)
     trained.probe(SPAM)
+    trained.must("HISTORY")
     trained.must("COMPACT")
     trained.must("BACKUP")
     files = list(trained.state.rglob("*"))
-    assert {"data.mdb", "backups", "recent"} <= {file.name for file in files}
+    assert {"data.mdb", "backups", "history.sqlite"} <= {file.name for file in files}
     assert [file for file in files if file.stat().st_mode & 0o077] == []
 
 
@@ -134,7 +135,7 @@ def _rewrite(key, value):
         (lambda data: os.truncate(data, 8192), "truncated"),
         (lambda data: data.write_bytes(b"SQLite format 3\0" * 9999), "not a deciban database"),
         (_rewrite(b"deciban-format", None), "not a deciban database"),
-        (_rewrite(b"deciban-format", b"2"), "format 2, newer"),
+        (_rewrite(b"deciban-format", b"99"), "format 99, newer"),
     ],
 )
 def test_a_bad_database_is_refused_and_left_as_it_is(trained, damage, words):

@@ -35,6 +35,7 @@ def test_one_score_is_added_forged_ones_go_and_all_else_is_unchanged(service, po
     assert values(delivered, "X-Spam-Score") == ["0.0"]
     assert values(delivered, "X-Spam-Status") == [
         "Unsure, score=0.0 required=20.0 prior=0.0 unit=dB"
+        " content=0.0 sender=0.0 personal=0.0 rule=0.0"
     ]
     assert values(delivered, "X-Spam-Flag") == []
     assert values(delivered, "X-Spam-Level") == [""]

@@ -12,6 +12,9 @@ from deciban.errors import UnreachableError
 OUTSIDE_CLIENT = "192.0.2.1"
 """An address set aside for documentation, so no site trusts it."""
 
+# At a domain that no sender claims (RFC 2606), so that it is no evidence against any.
+_RECIPIENT = "recipient@probe.invalid"
+
 _VERSION, _ALL_ACTIONS = 6, 0x1FF
 # Every step may be left out or go unanswered; header values come without their leading space.
 _OFFERED_STEPS = 0xFFFFF
@@ -64,7 +67,7 @@ def greeting_steps(client: str = OUTSIDE_CLIENT) -> list[Step]:
 def message_steps(
     raw: bytes,
     queue_id: str = PROBE_QUEUE_ID,
-    recipients: Iterable[str] = ("recipient@example.org",),
+    recipients: Iterable[str] = (_RECIPIENT,),
     authenticated_as: str = "",
 ) -> Iterator[Step]:
     """The message as Postfix presents it."""
