@@ -21,7 +21,8 @@ def history(daemon, *words):
 def test_it_lists_what_the_headers_said(trained):
     headers = trained.probe(SPAM, "Q1")
     trained.probe(letter("ham", 999), "Q2")
-    (message,) = history(trained, "--from", "example.net", "--since", "today")
+    author = SPAM.split()[1].decode()
+    (message,) = history(trained, "--from", author, "--since", "today")
     assert (message["id"], message["verdict"], message["action"]) == ("Q1", "spam", "accept")
     assert f"{message['score_db']:.1f}" == headers["X-Spam-Score"]
     assert sum(message["terms"].values()) == pytest.approx(message["score_db"])
