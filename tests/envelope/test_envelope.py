@@ -3,11 +3,12 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from publicsuffixlist import PublicSuffixList
 
 from deciban.core.delivery import Envelope
 from deciban.core.envelope.authentication import Authentication, authentication_of
-from deciban.core.envelope.domains import domain_of, registrable_domain
-from deciban.core.envelope.mailboxes import addresses_in, mailbox_of
+from deciban.core.envelope.domains import domain_of, registrable_domain, suffix_list
+from deciban.core.envelope.mailboxes import Mailbox, addresses_in, mailbox_of
 from deciban.core.envelope.networks import Networks, network_of, plain_ip
 from deciban.core.envelope.received import hop_of
 from deciban.core.envelope.trust import Trust, envelope_of
@@ -62,7 +63,7 @@ def test_registrable_domains(host, domain):
     ],
 )
 def test_mailboxes(value, name, address):
-    assert mailbox_of(value) == (name, address)
+    assert mailbox_of(value) == Mailbox(name, address)
 
 
 def test_address_lists():
@@ -176,3 +177,10 @@ def test_any_text_is_read(text):
     assert hop is None or plain_ip(hop.client) == hop.client
     assert believed(PASSED, "mx.example.org;" + text) == believed(PASSED)
     assert authentication_of([text]).checked
+
+
+def test_registrable_domains_are_those_of_the_lists_own_library():
+    library = PublicSuffixList()
+    for name in filter(str.isascii, [*suffix_list(), "unlisted"]):
+        for host in (name, f"a.{name}", f"b.a.{name}", f"c.b.a.{name}", f"a..{name}"):
+            assert registrable_domain(host) == (library.privatesuffix(host) or host)

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """GTUBE, the string with which admins test what happens to spam. It teaches nothing."""
 
 from deciban.core.judgement import Terms
@@ -12,7 +13,11 @@ _USUAL_SCORE_DB = 1000.0
 
 
 def is_gtube(message: Message) -> bool:
-    return any(GTUBE in part.text for part in message.parts)
+    for part in message.parts:  # noqa: SIM110
+        # The search for one character is the faster by far.
+        if "*" in part.text and GTUBE in part.text:
+            return True
+    return False
 
 
 def gtube_db(terms: Terms, policy: Policy) -> float:

@@ -1,8 +1,11 @@
+# cython: language_level=3
 """What deciban decides about a delivery, and the headers that say so."""
 
 from collections.abc import Sequence
 from typing import Literal
 
+import cython
+from cython.cimports.libc.math import lrint
 from msgspec import Struct
 
 from deciban.core.model.interface import Features
@@ -13,13 +16,24 @@ Action = Literal["accept", "quarantine", "reject"]
 _STATUS = {"spam": "Yes", "unsure": "Unsure", "ham": "No"}
 _MOST_STARS = 50
 # Sieve's spamtest reads five digits before the point.
-_LARGEST_SCORE = 99999.9
+_LARGEST_SCORE = cython.declare(cython.double, 99999.9)
+
+
+@cython.cfunc
+def _tenths(db: cython.double) -> cython.long:
+    return lrint(10 * max(-_LARGEST_SCORE, min(_LARGEST_SCORE, db)))
 
 
 def shown(db: float) -> float:
     """The score as headers give it. Thresholds apply to this, so a header never belies itself."""
-    # Much faster than round(db, 1), which prints the number and reads it back.
-    return round(10 * max(-_LARGEST_SCORE, min(_LARGEST_SCORE, db))) / 10
+    return _tenths(db) / 10.0  # type: ignore[no-any-return]
+
+
+@cython.ccall
+def written(db: float) -> str:
+    """`str(shown(db))`, by way of whole numbers, which print much faster."""
+    tenths: cython.long = _tenths(db)
+    return f"{'-' if tenths < 0 else ''}{abs(tenths) // 10}.{abs(tenths) % 10}"
 
 
 class Terms(Struct, frozen=True):
@@ -65,17 +79,18 @@ class Judgement(Struct, frozen=True):
         return self.terms.score_db
 
     def headers(self, prefix: str) -> list[tuple[str, str]]:
-        terms, score = self.terms, shown(self.score_db)
+        terms, score_db = self.terms, self.terms.score_db
+        score = written(score_db)
         status = (
-            f"{_STATUS[self.verdict]}, score={score} required={self.required_db:.1f} "
-            f"prior={shown(terms.prior)} unit=dB content={shown(terms.content)} "
-            f"sender={shown(terms.sender)} personal={shown(terms.personal)} "
-            f"rule={shown(terms.rule)}"
+            f"{_STATUS[self.verdict]}, score={score} required={written(self.required_db)} "
+            f"prior={written(terms.prior)} unit=dB content={written(terms.content)} "
+            f"sender={written(terms.sender)} personal={written(terms.personal)} "
+            f"rule={written(terms.rule)}"
         )
         if self.entry:
             status += f" entry={self.entry}"
-        headers = [(prefix + "Score", str(score)), (prefix + "Status", status)]
+        headers = [(prefix + "Score", score), (prefix + "Status", status)]
         if self.verdict == "spam":
             headers.append((prefix + "Flag", "YES"))
-        headers.append((prefix + "Level", "*" * min(int(score), _MOST_STARS)))
+        headers.append((prefix + "Level", "*" * min(_tenths(score_db) // 10, _MOST_STARS)))
         return headers

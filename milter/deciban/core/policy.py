@@ -1,3 +1,4 @@
+# cython: language_level=3
 """The thresholds that turn a score into a verdict and an action."""
 
 from collections.abc import Mapping, Sequence

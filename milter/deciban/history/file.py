@@ -1,3 +1,4 @@
+# cython: language_level=3
 """The history in SQLite: messages by number, with an index of their own making.
 
 An ordinary index would dirty a page for every key of every message. This one sorts by block of
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
+import cython
 import msgspec
 
 from deciban.history.query import Query, keys_of
@@ -29,8 +31,9 @@ _SCHEMA = f"""
 _SETTINGS = "PRAGMA synchronous = OFF; PRAGMA journal_mode = TRUNCATE; PRAGMA secure_delete = ON;"
 
 # An index key is the block, a hash, and the message's place in the block.
-_PLACE_BITS, _HASH_BITS = 13, 28
-_LAST_PLACE = (1 << _PLACE_BITS) - 1
+_PLACE_BITS = cython.declare(cython.longlong, 13)
+_HASH_BITS = cython.declare(cython.longlong, 28)
+_LAST_PLACE = cython.declare(cython.longlong, (1 << _PLACE_BITS) - 1)
 
 _DECODER = msgspec.msgpack.Decoder(Judged)
 
@@ -40,9 +43,11 @@ class Row(NamedTuple):
     judged: Judged
 
 
-def _index_key(number: int, key: bytes) -> int:
-    hashed = crc32(key) >> (32 - _HASH_BITS)
-    return (number >> _PLACE_BITS << _HASH_BITS | hashed) << _PLACE_BITS | number & _LAST_PLACE
+@cython.cfunc
+def _index_key(number: cython.longlong, key: bytes) -> cython.longlong:
+    hashed: cython.longlong = crc32(key)
+    block: cython.longlong = number >> _PLACE_BITS << _HASH_BITS
+    return (block | hashed >> (32 - _HASH_BITS)) << _PLACE_BITS | number & _LAST_PLACE
 
 
 class HistoryFile:
@@ -149,7 +154,7 @@ class HistoryFile:
             return
         self.drop_texts(range(number))
         self.drop_tokens_before(number)
-        block = 1 << (_HASH_BITS + _PLACE_BITS)
+        block = cython.cast(cython.longlong, 1) << (_HASH_BITS + _PLACE_BITS)
         start = (number >> _PLACE_BITS) * block
         self._sql.execute(
             f"DELETE FROM keys WHERE key < ? AND (key < ? OR key & {_LAST_PLACE} < ?)",

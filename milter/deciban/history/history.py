@@ -124,11 +124,11 @@ class History:
     def _in_portions(self, records: list[Received]) -> Iterator[list[Received]]:
         """Makes room before each, so that the file never grows past its limit."""
         portion: list[Received] = []
-        size = 0
+        size, most = 0, self._most_bytes() // 64
         for record in records:
             portion.append(record)
             size += len(record.tokens) + len(msgspec.msgpack.encode(record.judged))
-            if size > self._most_bytes() // 64 or record.text or record is records[-1]:
+            if size > most or record.text or record is records[-1]:
                 self._make_room(_OVERHEAD * size)
                 yield portion
                 portion, size = [], 0

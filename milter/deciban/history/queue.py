@@ -1,3 +1,4 @@
+# cython: language_level=3
 """The bounded queue from the workers to the trainer, in memory that outlives any one of them.
 
 Each worker has a lane of its own, a ring with one writer and one reader. So nobody takes a lock or
@@ -5,55 +6,74 @@ makes a system call, and a process that dies or stops holds up no other.
 """
 
 import mmap
-import struct
-from collections.abc import Iterator
-from zlib import crc32
 
+import cython
 import msgspec
+from cython.cimports.deciban.history.fence import memory_fence
 
 from deciban.history.records import DECODER, Record
 
 LANE_BYTES = 8 << 20
 
-_FRAME = struct.Struct("II")
-_WRITTEN, _READ = 0, 1
+_LENGTH_BYTES = 4
+# Each counts bytes since the lane was made. The writer owns the first two.
+_WRITTEN, _SKIPPED_TO, _READ = range(3)
+_encode_into = msgspec.msgpack.Encoder().encode_into
 
 
+@cython.final
+@cython.cclass
 class Lane:
+    _ring: mmap.mmap
+    _size: cython.longlong
+    _totals = cython.declare(cython.longlong[::1])
+    _frame: bytearray
+
     def __init__(self) -> None:
-        self._ring = mmap.mmap(-1, LANE_BYTES)
-        self._totals = memoryview(mmap.mmap(-1, 16)).cast("Q")
+        self._ring, self._size, self._frame = mmap.mmap(-1, LANE_BYTES), LANE_BYTES, bytearray()
+        self._totals = memoryview(mmap.mmap(-1, 24)).cast("q")
 
     def put(self, record: Record) -> bool:
         """False if there was no room. One thread at a time."""
-        body = msgspec.msgpack.encode(record)
-        frame = _FRAME.pack(len(body), crc32(body)) + body
-        written = self._totals[_WRITTEN]
-        if written + len(frame) - self._totals[_READ] > LANE_BYTES:
+        frame = self._frame
+        _encode_into(record, frame, _LENGTH_BYTES)
+        size: cython.longlong = len(frame)
+        frame[:_LENGTH_BYTES] = (len(frame) - _LENGTH_BYTES).to_bytes(_LENGTH_BYTES)
+        written: cython.longlong = self._totals[_WRITTEN]
+        if written == self._totals[_READ]:
+            # An empty ring starts again at its front, so most of its pages are never touched.
+            self._totals[_SKIPPED_TO] = written = written + -written % self._size
+        if written + size - max(self._totals[_READ], self._totals[_SKIPPED_TO]) > self._size:
             return False
-        start = written % LANE_BYTES
-        first, rest = frame[: LANE_BYTES - start], frame[LANE_BYTES - start :]
-        self._ring[start : start + len(first)] = first
-        self._ring[: len(rest)] = rest
-        self._totals[_WRITTEN] = written + len(frame)
+        memory_fence()
+        start: cython.longlong = written % self._size
+        if start + size <= self._size:
+            self._ring[start : start + size] = frame
+        else:
+            self._ring[start:] = frame[: self._size - start]
+            self._ring[: start + size - self._size] = frame[self._size - start :]
+        memory_fence()
+        self._totals[_WRITTEN] = written + size
         return True
 
-    def take(self) -> Iterator[Record]:
-        """What was there when the call began."""
-        end = self._totals[_WRITTEN]
-        while (read := self._totals[_READ]) < end:
-            length, checksum = _FRAME.unpack(self._slice(read, _FRAME.size))
-            body = self._slice(read + _FRAME.size, min(length, end - read))
-            if not length or crc32(body) != checksum:
-                # Some processors show the total before the bytes. They are there the next time.
-                return
-            self._totals[_READ] = read + _FRAME.size + length
-            yield DECODER.decode(body)
+    def take(self) -> list[Record]:
+        end: cython.longlong = self._totals[_WRITTEN]
+        memory_fence()
+        read: cython.longlong = max(self._totals[_READ], self._totals[_SKIPPED_TO])
+        records = []
+        while read < end:
+            length: cython.longlong = int.from_bytes(self._slice(read, _LENGTH_BYTES))
+            body = self._slice(read + _LENGTH_BYTES, length)
+            memory_fence()
+            self._totals[_READ] = read = read + _LENGTH_BYTES + length
+            records.append(DECODER.decode(body))
+        return records
 
-    def _slice(self, position: int, length: int) -> bytes:
-        start = position % LANE_BYTES
-        piece = self._ring[start : start + length]
-        return piece + self._ring[: length - len(piece)]
+    @cython.cfunc
+    def _slice(self, position: cython.longlong, length: cython.longlong) -> bytes:
+        start: cython.longlong = position % self._size
+        piece: bytes = self._ring[start : start + length]
+        return piece if len(piece) == length else piece + self._ring[: length - len(piece)]
 
 
 class Queue:

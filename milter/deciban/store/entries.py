@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Looks up entries in LMDB, for the trainer and the workers alike."""
 
 from collections.abc import Container, Iterable

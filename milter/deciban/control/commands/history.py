@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import get_args
 
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from deciban.control.commands.call import Call
 from deciban.core.envelope.mailboxes import mailbox_of
@@ -72,7 +73,7 @@ async def search(call: Call) -> Reply:
 
 def _listed(row: Row, reference: str) -> Listed:
     judged = row.judged
-    name, address = mailbox_of(judged.header("from"))
+    name, address = astuple(mailbox_of(judged.header("from")))
     return Listed(
         id=judged.queue_id,
         ref=reference,

@@ -1,3 +1,4 @@
+# cython: language_level=3
 """Addresses and display names (RFC 5322, 3.4), in header values that are already decoded.
 
 The standard library's parser gives up on much real mail, and on different mail in each release of
@@ -5,7 +6,8 @@ Python, whereas hosts must agree.
 """
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 # RFC 5321, 4.5.3.1.3.
 _LONGEST_ADDRESS = 254
@@ -17,7 +19,7 @@ _USUAL = re.compile(r'(?:"([^"\\]*+)"|([^"<>()@\\]*+)) ?<([^\s<>:"]++)>')
 _ESCAPE = re.compile(r"\\(.)")
 
 
-class Mailbox(NamedTuple):
+class Mailbox(Struct, frozen=True):
     name: str
     """The display name, without its quotes."""
     address: str

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import cython
 import numpy as np
+from cython.cimports.deciban.core.model.buffers import words_in
 from cython.cimports.libc.string import memcpy
 
-from deciban.core.model.table import ROW_WORDS, Rows, Slots, check_size
+from deciban.core.model.table import ROW_WORDS, WORD, Rows, Slots, check_size
 
 _CHUNK_BITS = cython.declare(cython.const[cython.int], 12)
 _ROW_BYTES = cython.declare(cython.const[cython.int], 16)
@@ -64,23 +65,28 @@ class MappedTable:
         self._pieces += 1
 
     def gather(self, slots: Slots) -> Rows:
-        rows = np.empty((len(slots), ROW_WORDS), np.uint32)
-        wanted = cython.declare(cython.const[cython.uint][::1], slots)
+        rows = np.empty((len(slots), ROW_WORDS), WORD)
+        self.gather_into(rows, slots, len(slots))
+        return rows
+
+    def gather_into(
+        self, rows: Rows | bytearray, slots: Slots | bytearray, count: cython.Py_ssize_t
+    ) -> None:
+        wanted: cython.p_uint = words_in(slots, count)
+        out: cython.p_uint = words_in(rows, 4 * count)
         addresses: cython.p_size_t = cython.address(self._addresses[0])
         places: cython.p_uint = cython.address(self._places[0])
-        out = cython.declare(cython.uint[:, ::1], rows)
         mask: cython.uint = self.size - 1
         i: cython.Py_ssize_t
         place: cython.uint
         row: cython.size_t
         # Short loops of their own, so that the cache misses of each overlap.
-        for i in range(wanted.shape[0]):
-            out[i, 0] = places[wanted[i] & mask]
-        for i in range(wanted.shape[0]):
+        for i in range(count):
+            out[4 * i] = places[wanted[i] & mask]
+        for i in range(count):
             # A patch's place is above every slot, so this picks it without a branch.
-            out[i, 0] = max(out[i, 0], wanted[i] & mask)
-        for i in range(wanted.shape[0]):
-            place = out[i, 0]
+            out[4 * i] = max(out[4 * i], wanted[i] & mask)
+        for i in range(count):
+            place = out[4 * i]
             row = addresses[place >> _CHUNK_BITS] + (place & ((1 << _CHUNK_BITS) - 1)) * _ROW_BYTES
-            memcpy(cython.address(out[i, 0]), cython.cast(cython.p_char, row), _ROW_BYTES)
-        return rows
+            memcpy(out + 4 * i, cython.cast(cython.p_char, row), _ROW_BYTES)

@@ -4,6 +4,7 @@
 import math
 from typing import Annotated, Literal
 
+import cython
 import numpy as np
 from msgspec import Meta, Struct, field
 from numpy.typing import ArrayLike
@@ -48,11 +49,17 @@ class Traffic(Struct):
         histogram = np.array(self.histogram) * math.exp(-messages / _MEMORY_MESSAGES) + fresh
         self.histogram = histogram.tolist()
         # Expectation-maximisation: the share that equals the mean posterior that it gives.
-        share = 0.5
+        counted = cython.declare(cython.double[::1], histogram)
+        ratios = cython.declare(cython.double[::1], _LIKELIHOOD_RATIOS)
+        share: float = 0.5
+        i: cython.Py_ssize_t
         for _ in range(50):
-            odds = _LIKELIHOOD_RATIOS * (share / (1 - share))
-            spam = float((histogram * odds / (1 + odds)).sum())
-            share = (spam + _PSEUDO_MESSAGES) / (float(histogram.sum()) + 2 * _PSEUDO_MESSAGES)
+            spam: float = _PSEUDO_MESSAGES
+            total: float = 2 * spam
+            for i in range(ratios.shape[0]):
+                spam += counted[i] * ratios[i] * share / (ratios[i] * share + 1 - share)
+                total += counted[i]
+            share = spam / total
         target = decibels(max(_LOWEST_SHARE, min(_HIGHEST_SHARE, share)))
         most = _MOST_DB_A_MESSAGE * messages
         self.prior_db += max(-most, min(most, target - self.prior_db))

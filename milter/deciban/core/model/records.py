@@ -33,8 +33,8 @@ def look_up(table: TableView, keys: list[int]) -> list[tuple[int, int]]:
     """The two numbers of each key; zeros for one that is not there."""
     count: cython.int = len(keys)
     size: cython.uint = table.size
-    slots = np.empty(_PLACES * count, np.uint32)
-    wanted = cython.declare(cython.uint[::1], slots)
+    slots, rows = bytearray(4 * _PLACES * count), bytearray(16 * _PLACES * count)
+    wanted = cython.cast(cython.p_uint, cython.cast(cython.p_char, slots))
     key: cython.ulonglong
     i: cython.int
     place: cython.int
@@ -42,8 +42,8 @@ def look_up(table: TableView, keys: list[int]) -> list[tuple[int, int]]:
         key = keys[i]
         for place in range(_PLACES):
             wanted[_PLACES * i + place] = _slot(key, place, size)
-    rows = table.gather(slots)
-    records: cython.pointer[_Record] = _records_in(rows)
+    table.gather_into(rows, slots, _PLACES * count)
+    records = cython.cast(cython.pointer[_Record], cython.cast(cython.p_char, rows))
     found = [(0, 0)] * count
     for i in range(count):
         key = keys[i]

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import cython
 import numpy as np
+from cython.cimports.deciban.core.model.buffers import words_in
 from cython.cimports.libc.string import memcpy
 from numpy.typing import NDArray
 
@@ -12,6 +13,7 @@ Slots = NDArray[np.uint32]
 Rows = NDArray[np.uint32]
 
 ROW_WORDS = 4
+WORD = np.dtype(np.uint32)
 WHOLE_ROW = np.dtype((np.void, 4 * ROW_WORDS))
 
 
@@ -28,6 +30,9 @@ class TableView(Protocol):
 
     def gather(self, slots: Slots) -> Rows:
         """A copy of these rows, in this order. Bits of a slot beyond the size are ignored."""
+
+    def gather_into(self, rows: Rows | bytearray, slots: Slots | bytearray, count: int) -> None:
+        """The same for `count` slots, into memory that the caller has."""
 
 
 def check_size(size: int) -> None:
@@ -52,17 +57,21 @@ class Table:
         self._touched = np.zeros(size, np.uint8)
 
     def gather(self, slots: Slots) -> Rows:
+        rows = np.empty((len(slots), ROW_WORDS), WORD)
+        self.gather_into(rows, slots, len(slots))
+        return rows
+
+    def gather_into(
+        self, rows: Rows | bytearray, slots: Slots | bytearray, count: cython.Py_ssize_t
+    ) -> None:
         """Faster than NumPy's `take`, whose checks keep cache misses from overlapping."""
-        rows = np.empty((len(slots), ROW_WORDS), np.uint32)
-        wanted = cython.declare(cython.const[cython.uint][::1], slots)
-        out = cython.declare(cython.uint[:, ::1], rows)
+        wanted: cython.p_uint = words_in(slots, count)
+        target: cython.p_uint = words_in(rows, 4 * count)
         source: cython.p_uint = cython.address(self._words[0, 0])
-        target: cython.p_uint = cython.address(out[0, 0])
         mask: cython.size_t = self.size - 1
         i: cython.Py_ssize_t
-        for i in range(wanted.shape[0]):
+        for i in range(count):
             memcpy(target + 4 * i, source + 4 * (wanted[i] & mask), 16)
-        return rows
 
     def touch(self, slots: Slots) -> None:
         changed = cython.declare(cython.const[cython.uint][::1], slots)

@@ -36,8 +36,9 @@ def is_shared_provider(domain: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def author_of(value: str) -> Author:
-    name, address = mailbox_of(value)
-    name, domain = name[:_LONGEST_NAME], domain_of(address)
+    mailbox = mailbox_of(value)
+    name, address = mailbox.name[:_LONGEST_NAME], mailbox.address
+    domain = domain_of(address)
     shared = domain in _SHARED_PROVIDERS
     return Author(
         name, skeleton_words(name), address, domain, shared, address if shared else domain

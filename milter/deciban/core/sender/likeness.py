@@ -4,10 +4,9 @@
 A known domain stores `keys_of_known`. Another looks like it if the two have a key in common.
 """
 
-import re
-
 import cython
 import unicodedata2 as unicodedata
+from cython.cimports.cpython.unicode import PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 
 # Cyrillic and Greek letters that are drawn like Latin ones (compare Unicode TS 39, 4).
 _LOOKS = {
@@ -18,7 +17,10 @@ _LOOKS = {
 _ACCENTS = range(0x300, 0x370)
 _PLAIN = {ord(char): letter for letter, chars in _LOOKS.items() for char in chars}
 _FOLDED: dict[int, str | None] = {**_PLAIN, **dict.fromkeys(_ACCENTS)}
-_WORD = re.compile(r"[a-z0-9\x80-\U0010ffff]+")
+# 0 for a character between words.
+_ASCII = cython.declare(cython.uchar[128])
+for _char in filter(str.isalnum, map(chr, range(128))):
+    _ASCII[ord(_char)] = ord(_char.lower().translate(_FOLDED))
 
 # Shorter labels resemble each other by chance.
 _SHORTEST_COPIED = 4
@@ -34,13 +36,36 @@ _AS_SPELT = cython.declare(cython.const[cython.int], 3)
 
 def skeleton_words(text: str) -> list[str]:
     """The words of a name, each the same for "PayPal", "paypa1" and "раураl"."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKD", text)
-    return _WORD.findall(text.lower().translate(_FOLDED).replace("rn", "m").replace("vv", "w"))
+    words: str = _folded(text, True)
+    return words.split(" ") if words else []
 
 
 def skeleton(text: str) -> str:
-    return "".join(skeleton_words(text))
+    return _folded(text, False)
+
+
+@cython.cfunc
+def _folded(text: str, spaced: cython.bint) -> str:
+    """The skeletons of the words, with or without a space between them."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKD", text).lower().translate(_FOLDED)
+    letters = bytearray(4 * len(text))
+    out = cython.cast(cython.p_uint, cython.cast(cython.p_char, letters))
+    used: cython.Py_ssize_t = 0
+    previous: cython.uint = 0
+    char: cython.Py_UCS4
+    for char in text:
+        code: cython.uint = _ASCII[ord(char)] if ord(char) < 128 else ord(char)
+        if (previous == ord("r") and code == ord("n")) or previous == code == ord("v"):
+            out[used - 1] = code = ord("m") if code == ord("n") else ord("w")
+        elif code:
+            if spaced and used and not previous:
+                out[used] = ord(" ")
+                used += 1
+            out[used] = code
+            used += 1
+        previous = code
+    return PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, out, used)  # type: ignore[no-any-return]
 
 
 def domain_skeleton(domain: str) -> str:

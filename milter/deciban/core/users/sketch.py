@@ -5,9 +5,9 @@ Each token falls into one of 64 bins, and each bin keeps its least hash. Two mes
 as often as a token of either is in both, which is their resemblance.
 """
 
-from typing import NamedTuple
-
 import cython
+from cython.cimports.deciban.core.model.buffers import words_in
+from msgspec import Struct
 
 from deciban.core.model.table import Slots
 
@@ -19,7 +19,7 @@ _BINS_IN_A_BAND = cython.declare(cython.const[cython.int], 3)
 _FEWEST_TOKENS = 32
 
 
-class Sketch(NamedTuple):
+class Sketch(Struct, frozen=True):
     bands: tuple[int, ...] = ()
     """Keys that a near-copy is likely to share."""
     signature: int = 0
@@ -38,7 +38,7 @@ def _mixed(value: cython.ulonglong) -> cython.ulonglong:
 def sketch_of(tokens: Slots) -> Sketch:
     if len(tokens) < _FEWEST_TOKENS:
         return Sketch()
-    hashed = cython.declare(cython.const[cython.uint][::1], tokens)
+    hashed: cython.p_uint = words_in(tokens, len(tokens))
     least = cython.declare(cython.ulonglong[64])
     empty: cython.ulonglong = ~cython.cast(cython.ulonglong, 0)
     value: cython.ulonglong
@@ -46,7 +46,7 @@ def sketch_of(tokens: Slots) -> Sketch:
     j: cython.Py_ssize_t
     for i in range(_BINS):
         least[i] = empty
-    for i in range(hashed.shape[0]):
+    for i in range(len(tokens)):
         value = _mixed(hashed[i])
         least[value & 63] = min(least[value & 63], value >> 6)
 
