@@ -1,12 +1,15 @@
 """Real Exim, spamc, procmail and maildrop, set up as docs/spamd.md says."""
 
 import smtplib
+from types import SimpleNamespace
 
 import pytest
 
-from support import exim, manual
+from support import exim, manual, spamd
+from support.debian import Debian
 from support.mailserver import RECIPIENT
 from support.sandbox import Sandbox, wait_for
+from support.service import Service
 from support.traffic import SPAM_DB, letter, score, start_trained, values
 
 SPAM, HAM = letter("spam", 1), letter("ham", 1)
@@ -117,3 +120,20 @@ def test_procmail_and_maildrop_file_by_deciban_filter(sandbox, service):
     assert all(score(delivered("Inbox", HAM, *command)) < 0 for command in commands)
     service.stop()
     assert all(delivered("Inbox", SPAM, *command).startswith(SPAM) for command in commands)
+
+
+def test_under_systemd_spamd_can_take_spamassassins_port():
+    (drop_in,) = manual.blocks("spamd.md", "Turn spamd on", "ini")
+    with Debian("trixie", booted=True) as host:
+        Service(host).configure(spamd="inet:127.0.0.1:783")
+        host.write("/etc/systemd/system/deciban.service.d/override.conf", drop_in)
+        host.shell("""
+            cp systemd/deciban.service /etc/systemd/system
+            umount /run/deciban /var/lib/deciban
+            systemctl daemon-reload
+            systemctl start deciban || { journalctl -u deciban; exit 1; }
+        """)
+        server = SimpleNamespace(settings={"spamd": "inet:127.0.0.1:783"})
+        large = SPAM + b"more\n" * 400_000
+        with host.network():
+            assert spamd.ask(server, "PROCESS", large)[2].endswith(large)
