@@ -2,7 +2,6 @@
 
 import pytest
 
-from deciban.core.message.content import content_of
 from deciban.core.message.intake import take
 from support.mail import FILLER, TOP, WORDS, attachment, html, multipart, part, read
 
@@ -174,12 +173,6 @@ def test_headers_are_decoded(value):
 def test_markup_is_sampled_past_a_long_style_block():
     content = read(html(f'<style>{FILLER}</style><font size="7">a</font>'))
     assert content.markup == '<style <font size="7"'
-
-
-@pytest.mark.parametrize("build", [part, html])
-def test_reading_can_stop_early(build):
-    message = take(build("\u200b \n" * 5000 + FILLER.replace(" of", "<p>of"))).message()
-    assert content_of(message, 100).text == content_of(message).text[:100].rstrip()
 
 
 def test_text_amid_too_many_tags_is_read():

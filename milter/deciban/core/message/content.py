@@ -23,8 +23,8 @@ _SHOWN_PROPERTY = re.compile(
 )
 
 
-def content_of(message: Message, characters: int = MAX_CHARACTERS) -> Content:
-    """Reads up to so many `characters`: first of the body, then of what takes a click to see."""
+def content_of(message: Message) -> Content:
+    """First the body, then what takes a click to see."""
     parts = shown_parts(message)
     page = Page()
     body: list[str] = []
@@ -46,12 +46,12 @@ def content_of(message: Message, characters: int = MAX_CHARACTERS) -> Content:
                 data_files.append(text)
                 continue
         (attached if part.digest else body).append(text)
-    text = _readable(body, characters)
+    text = _readable(body, MAX_CHARACTERS)
     body_length = len(text)
     attached += page.captions
     if attached or not text:
         # Patches, tables and the like are not prose, and count only where nothing else is said.
-        more = _readable(attached if attached or text else data_files, characters - body_length)
+        more = _readable(attached if attached or text else data_files, MAX_CHARACTERS - body_length)
         text = f"{text} {more}".strip()
     attachments = [part for part in parts if part.digest][:MAX_ATTACHMENTS]
     links = with_targets(page.links)

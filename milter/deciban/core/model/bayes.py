@@ -81,7 +81,7 @@ def _absent_db(s: Counts, h: Counts, spam: float, ham: float) -> Counts:
 class Bayes:
     """The summary is the spam lessons, the ham lessons, and the sum of all absent weights."""
 
-    version = 1
+    version = 2
     tokenizer = "bayes/1"
     headers = frozenset({"subject", "from"})
     textbook = True

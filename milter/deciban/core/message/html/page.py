@@ -509,7 +509,7 @@ class Page:
         if type(ruled) is bytes and block[1] is None and block[2] is None:
             settings = settings + ruled + block[0]
         else:
-            matches: list[Any] = (
+            matches: Any = (
                 [(0, (ruled, None, None), "", "")] if type(ruled) is bytes else ruled
             )
             self._generated = [match for match in matches if match[2]] or None

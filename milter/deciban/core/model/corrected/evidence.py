@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT
 from deciban.core.model.corrected.calibration import Calibration, calibration_of, shrinkage
-from deciban.core.model.corrected.features import Features
+from deciban.core.model.corrected.features import Features, with_text
 from deciban.core.model.corrected.layout import TABLE_ROWS
+from deciban.core.model.corrected.passages import DISCOUNT, SHORTEST_SEARCHED, spammiest_passage
 from deciban.core.model.corrected.weights import Weighing
 from deciban.core.model.interface import State
 from deciban.core.model.records import look_up
@@ -16,6 +17,9 @@ from deciban.core.sender.facts import Fact, facts_of
 
 TOKENS, SENDERS, LESSONS = "tokens", "senders", "lessons"
 """The names of the tables. Scoring does not read the last."""
+
+# In nats. No part could change what is done with such a message.
+_BEYOND_DOUBT = 12.0
 
 
 class Evidence(Struct, frozen=True):
@@ -42,12 +46,38 @@ def weigh(features: Features, state: State) -> tuple[Weighing, Calibration]:
     return Weighing(features.slots, rows, calibration.spam, calibration.ham), calibration
 
 
+def weigh_fairly(features: Features, state: State) -> tuple[Weighing, Calibration, str, float]:
+    """Weighs the whole text, or a part that speaks more for spam: prose around spam is no excuse.
+
+    Also returns that part, or the empty string, and what to take off its log-odds.
+    """
+    best, calibration = weigh(features, state)
+    best_part, best_discount = "", 0.0
+    prose = features.prose
+    slope, offset = calibration.line()
+    if prose is None or slope * best.content + offset >= _BEYOND_DOUBT:
+        return best, calibration, best_part, best_discount
+    parts = []
+    if prose.body_length < len(prose.text):
+        parts.append((prose.text[: prose.body_length], 0.0))
+    if len(prose.text) >= SHORTEST_SEARCHED:
+        passage = spammiest_passage(prose.text, state.tables[TOKENS], calibration)
+        parts.append((passage, DISCOUNT / slope))
+    for part, discount in parts:
+        if part:
+            weighing, _ = weigh(with_text(features, prose.subject, part), state)
+            # Only a part that is evidence of spam counts. Good mail keeps its score.
+            if weighing.content - discount > max(best.content - best_discount, -offset / slope):
+                best, best_part, best_discount = weighing, part, discount
+    return best, calibration, best_part, best_discount
+
+
 def evidence_of(features: Features, state: State) -> Evidence:
-    weighing, calibration = weigh(features, state)
+    weighing, calibration, _, discount = weigh_fairly(features, state)
     if not calibration.spam and not calibration.ham:
         return Evidence(0.0, 0.0, [])
     facts = facts_of(features.claim, partial(look_up, state.tables[SENDERS]))
-    return calibrated(weighing.content, weighing.traits, facts, calibration)
+    return calibrated(weighing.content - discount, weighing.traits, facts, calibration)
 
 
 def calibrated(

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 import cython
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT, logistic
 from deciban.core.model.corrected.calibration import Calibration, calibration_of
@@ -61,7 +61,7 @@ class _Lesson:
 
     def __init__(self, example: Example, ledger: Records) -> None:
         self.key = record_key(example.digest.hex())
-        self.features, self.spam = example.features, bool(example.spam)
+        self.features, self.spam = replace(example.features, prose=None), bool(example.spam)
         self.from_reply = example.source == "reply"
         packed: cython.int
         self.pull, packed = ledger.get(self.key)

@@ -17,8 +17,8 @@ from deciban.core.sender.facts import standing_of
 
 
 class Corrected:
-    version = 2
-    tokenizer = "corrected/2"
+    version = 3
+    tokenizer = "corrected/3"
     textbook = False
     headers = HEADERS | traits.HEADERS
     memory = REVIEWED

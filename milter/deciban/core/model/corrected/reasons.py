@@ -5,12 +5,14 @@ from itertools import pairwise
 
 from deciban.core.delivery import Delivery
 from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT
-from deciban.core.model.corrected.evidence import evidence_of, weigh
-from deciban.core.model.corrected.features import SENDER, SOURCES, features_of, unpack
+from deciban.core.model.corrected.evidence import evidence_of, weigh_fairly
+from deciban.core.model.corrected.features import SENDER, SOURCES, features_of, unpack, with_text
 from deciban.core.model.corrected.scanner import Span
+from deciban.core.model.corrected.tokens import TEXT
 from deciban.core.model.interface import BASELINE, NOT_KEPT, Reason, State
 
 _LONGEST = 60
+_PASSAGE = "(one passage is judged, and not the whole text)"
 _SHAPES = "(the pattern of capitals, digits and punctuation)"
 
 
@@ -21,10 +23,14 @@ def reasons_of(delivery: Delivery, state: State, tokens: bytes | None) -> list[R
     span_of = dict(zip(features.slots.tolist(), spans, strict=True))
     if tokens is not None:
         features = unpack(delivery, tokens)
-    weighing, calibration = weigh(features, state)
+    weighing, calibration, part, discount = weigh_fairly(features, state)
     evidence = evidence_of(features, state)
+    if part and features.prose:
+        spans = []
+        features = with_text(features, features.prose.subject, part, spans)
+        span_of |= zip(features.slots.tolist(), spans, strict=False)
     slope, offset = calibration.line()
-    gain = DECIBELS_PER_NAT * calibration.restraint(slope * weighing.content + offset)
+    gain = DECIBELS_PER_NAT * calibration.restraint(slope * (weighing.content - discount) + offset)
     trait_gain = evidence.traits / weighing.traits if weighing.traits else 0.0
 
     slots, shares, lessons = features.slots.tolist(), weighing.shares(), weighing.lessons()
@@ -37,6 +43,8 @@ def reasons_of(delivery: Delivery, state: State, tokens: bytes | None) -> list[R
             totals[piece] += shares[at] * (trait_gain if source == SENDER else gain * slope)
             if span and span[4]:
                 counts.setdefault(piece, lessons[at])
+    if discount:
+        totals[TEXT, _PASSAGE] = -gain * slope * discount
     return [
         Reason(BASELINE, "the mix of the lessons", gain * offset),
         *(Reason(*piece, db, *(counts.get(piece) or ())) for piece, db in totals.items()),

@@ -1,11 +1,12 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False
 """Cuts text into words, pairs and fragments, and hashes each to a slot of the table."""
 
+import unicodedata
 from typing import Any
 
 import cython
 import numpy as np
-import unicodedata2 as unicodedata
+from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 
 from deciban.core.model.corrected.layout import MOST_TOKENS, MOST_TRAITS, ROW_BITS
 from deciban.core.model.table import Slots
@@ -53,6 +54,36 @@ def _look_up(code: cython.uint) -> cython.uint:
 def _mixed(value: cython.ulonglong) -> cython.ulonglong:
     value *= cython.cast(cython.ulonglong, 0x9E3779B97F4A7C15)
     return (value ^ value >> 32) * cython.cast(cython.ulonglong, 0xD6E8FEB86659FD93)
+
+
+@cython.cfunc
+@cython.inline
+def _next_word(
+    text: str, start: cython.pointer[cython.Py_ssize_t], end: cython.pointer[cython.Py_ssize_t]
+) -> cython.ulonglong:
+    """Hashes the first word after `end`, and sets both offsets to it. They meet if there is none."""
+    length: cython.Py_ssize_t = len(text)
+    width: cython.int = PyUnicode_KIND(text)
+    data: cython.p_void = PyUnicode_DATA(text)
+    at: cython.Py_ssize_t = end[0]
+    first: cython.Py_ssize_t = at
+    word: cython.ulonglong = 0
+    code: cython.uint
+    entry: cython.uint
+    while at < length:
+        code = ord(PyUnicode_READ(width, data, at))
+        entry = _characters[code] or _look_up(code)
+        if at > first and entry & 7 in (_BREAK, _WHOLE_WORD):
+            break
+        at += 1
+        if entry & 7 == _BREAK:
+            first = at
+            continue
+        word = (word + (entry >> 3)) * cython.cast(cython.ulonglong, 0x100000001B3)
+        if entry & 7 == _WHOLE_WORD:
+            break
+    start[0], end[0] = first, at
+    return word
 
 
 @cython.final
@@ -112,32 +143,35 @@ class Scanner:
 
     def words(self, text: str, most_words: cython.int, most_pairs: cython.int) -> None:
         """Words in lower case, and pairs of neighbours. In Chinese, each character is a word."""
-        length: cython.Py_ssize_t = len(text)
         at: cython.Py_ssize_t = 0
-        start: cython.Py_ssize_t
+        start: cython.Py_ssize_t = 0
         previous_start: cython.Py_ssize_t = 0
         word: cython.ulonglong
         previous: cython.ulonglong = 0
-        code: cython.uint
-        entry: cython.uint
-        while at < length and most_words > 0:
-            start, word = at, 0
-            while at < length:
-                code = ord(text[at])
-                entry = _characters[code] or _look_up(code)
-                if entry & 7 == _BREAK or (entry & 7 == _WHOLE_WORD and word):
-                    break
-                word = (word + (entry >> 3)) * cython.cast(cython.ulonglong, 0x100000001B3)
-                at += 1
-                if entry & 7 == _WHOLE_WORD:
-                    break
+        while most_words > 0:
+            word = _next_word(text, cython.address(start), cython.address(at))
             if at == start:
-                at += 1
-                continue
+                break
             most_words -= self._add(word, text, start, at, True)
             if previous and most_pairs > 0:
                 most_pairs -= self._add(_mixed(previous) + word, text, previous_start, at, True)
             previous, previous_start = word, start
+
+    def every_word(self, text: str, at: cython.Py_ssize_t, most: cython.int) -> tuple[Slots, Slots]:
+        """The rows of the next words, repeats included, and the offsets at which they end."""
+        slots, ends = np.empty(most, np.uint32), np.empty(most, np.uint32)
+        slot = cython.declare(cython.uint[::1], slots)
+        end = cython.declare(cython.uint[::1], ends)
+        start: cython.Py_ssize_t = 0
+        count: cython.int = 0
+        word: cython.ulonglong
+        while count < most:
+            word = _next_word(text, cython.address(start), cython.address(at))
+            if at == start:
+                break
+            slot[count], end[count] = self._row(_mixed(word ^ self._salt)), at
+            count += 1
+        return slots[:count], ends
 
     def fragments(self, text: str, most: cython.int) -> None:
         """Each run of four characters as written: these see through misspelling and inflection."""
@@ -176,6 +210,12 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(check=False)
+    def _row(self, token: cython.ulonglong) -> cython.uint:
+        return self._first_row + ((token >> 32) * self._rows >> 32)
+
+    @cython.cfunc
+    @cython.inline
     def _add(
         self,
         token: cython.ulonglong,
@@ -186,7 +226,7 @@ class Scanner:
     ) -> cython.int:
         """1 if the token is new, else 0."""
         token = _mixed(token ^ self._salt)
-        slot: cython.uint = self._first_row + ((token >> 32) * self._rows >> 32)
+        slot: cython.uint = self._row(token)
         place: cython.uint = slot & 8191
         # Whether a token is new cannot be predicted, so nothing branches on it: an empty place
         # leads to position 0, which matches.

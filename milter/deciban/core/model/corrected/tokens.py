@@ -1,8 +1,7 @@
 # cython: language_level=3
 """What the model reads of a message, and how much of each."""
 
-from deciban.core.message.content import content_of
-from deciban.core.message.text import clean
+from deciban.core.message.text import as_seen
 from deciban.core.message.types import Content, Message
 from deciban.core.model.corrected.layout import FRAGMENT_ROWS, HEADER_ROWS, WORD_ROWS
 from deciban.core.model.corrected.scanner import Scanner
@@ -23,21 +22,17 @@ _OTHER_HEADERS = (
 _PRESENCE_HEADERS = ("sender", "errors-to", "list-id", "list-post", "list-unsubscribe")
 HEADERS = frozenset(("subject", "date", *_ADDRESS_HEADERS, *_OTHER_HEADERS, *_PRESENCE_HEADERS))
 
-_TEXT_CHARACTERS = 12_000
 _HEADER_CHARACTERS = 200
 _ATTACHMENTS = 4
 
 
-def read(message: Message) -> Content:
-    return content_of(message, characters=_TEXT_CHARACTERS)
+def subject_of(message: Message) -> str:
+    return as_seen(message.header("subject"), _HEADER_CHARACTERS)[:_HEADER_CHARACTERS]
 
 
 def scan(message: Message, content: Content, scanner: Scanner) -> list[int]:
     """Returns how many tokens there were at the end of each of CONTENT_SOURCES."""
-    _scan_subject(clean(message.header("subject"))[:_HEADER_CHARACTERS], scanner)
-    ends = [scanner.used]
-    _scan_text(content.text, scanner)
-    ends.append(scanner.used)
+    ends = scan_prose(subject_of(message), content.text, scanner)
     if content.links:
         scanner.begin("link", FRAGMENT_ROWS)
         scanner.words(" ".join(content.links[:20])[:1500], 25, 0)
@@ -45,12 +40,23 @@ def scan(message: Message, content: Content, scanner: Scanner) -> list[int]:
     if content.markup:
         scanner.begin("html", FRAGMENT_ROWS)
         scanner.words(content.markup, 25, 0)
+        if content.hidden:
+            most = 4 ** ((content.hidden.bit_length() + 1) // 2)
+            scanner.fact(f"(hidden text, under {most} characters)")
     ends.append(scanner.used)
     _scan_attachments(content, scanner)
     ends.append(scanner.used)
     _scan_headers(message, scanner)
     ends.append(scanner.used)
     return ends
+
+
+def scan_prose(subject: str, text: str, scanner: Scanner) -> list[int]:
+    """The first two of CONTENT_SOURCES."""
+    _scan_subject(subject, scanner)
+    ends = [scanner.used]
+    _scan_text(text, scanner)
+    return [*ends, scanner.used]
 
 
 def _scan_subject(subject: str, scanner: Scanner) -> None:
@@ -64,7 +70,7 @@ def _scan_subject(subject: str, scanner: Scanner) -> None:
 
 
 def _scan_text(text: str, scanner: Scanner) -> None:
-    """Reads both ends: the end has the signature or the offer, and survives padding in front."""
+    """Reads both ends: the end has the signature or the offer. `passages` reads the rest."""
     head = text[:6000]
     scanner.begin(TEXT, WORD_ROWS)
     scanner.words(head, 300, 150)
@@ -92,6 +98,10 @@ def _scan_headers(message: Message, scanner: Scanner) -> None:
     for name in _ADDRESS_HEADERS + _OTHER_HEADERS:
         if values := headers.get(name):
             value = values[0][:_HEADER_CHARACTERS]
+            if name == "from" and not value.isascii():
+                # Only the display name: an address that merely looks like another is not that one.
+                shown, bracket, address = value.rpartition("<")
+                value = as_seen(shown) + " " + bracket + address
             scanner.begin(name, HEADER_ROWS)
             scanner.fact("(present)")
             scanner.words(value, 16, 8)
