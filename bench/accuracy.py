@@ -15,6 +15,7 @@ from peers import Bogofilter, Rspamd
 from report import Figure, figure, table
 from support import trials
 from support.corpora import stream
+from support.disguises import LEAST_STILL_CAUGHT
 
 _AREA_TARGETS = dict(zip(trials.OLDER_STREAMS, (0.080, 0.100, 0.090), strict=True))
 _BOOKKEEPING = re.compile(r"(?i)x-spam.*|(x-)?status|content-length|lines|x-keywords|x-uidl?")
@@ -108,7 +109,8 @@ def hard_cases(name, peers):
         right = trials.copies_corrected(name, label == "spam")
         yield figure(f"Copies right after one {label} lesson", name, right, "{:.0%}", least=0.9)
     for trick, share in trials.still_caught(name).items():
-        yield figure(f"Still caught: {trick}", name, share, "{:.0%}", least=0.9)
+        least = LEAST_STILL_CAUGHT[trick]
+        yield figure(f"Still caught: {trick}", name, share, "{:.0%}", least=least)
 
 
 def main():

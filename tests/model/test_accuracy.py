@@ -4,6 +4,7 @@ import pytest
 
 from deciban.evaluation.statistics import area_above_roc
 from support import trials
+from support.disguises import LEAST_STILL_CAUGHT
 
 pytestmark = pytest.mark.parametrize("name", trials.OLDER_STREAMS)
 
@@ -68,4 +69,4 @@ def test_one_correction_works(name, spam):
 
 def test_cheap_tricks_fail(name):
     shares = trials.still_caught(name, sample=100)
-    assert {trick: share for trick, share in shares.items() if share < 0.9} == {}
+    assert {k: share for k, share in shares.items() if share < LEAST_STILL_CAUGHT[k]} == {}
