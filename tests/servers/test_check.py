@@ -11,7 +11,7 @@ from support.mailserver import RECIPIENT, submit
 from support.postfix import Postfix
 from support.sandbox import Sandbox, wait_for
 from support.service import MILTER, Service
-from support.traffic import letter, score, start_trained, values
+from support.traffic import letter, score, start_trained, train, values
 
 CHROOT_SOCKET = "/var/spool/postfix/deciban/milter.sock"
 OLD_FILTER = "inet:127.0.0.1:11332"
@@ -289,3 +289,31 @@ def test_it_tries_dovecots_hook_as_a_mail_user(sandbox, service, postfix):
 
     sandbox.shell("chmod 700 /run/deciban")
     assert "may not teach" in failures(sandbox)["dovecot"]
+
+
+def test_the_steps_of_a_migration(sandbox, service):
+    postfix = Postfix(sandbox, smtpd_milters=OLD_FILTER)
+    Dovecot(sandbox)
+    start_old_filter(sandbox)
+    manual.follow(sandbox, "migrating.md", "Run it beside the old filter")
+    manual.follow(sandbox, "install.md", "Connect Postfix")
+    train(service.start())
+    postfix.restart()
+    beside = postfix.pass_through(letter("ham"))
+    assert values(beside, "X-Spam-Flag") == ["YES"]
+    assert float(*values(beside, "X-Deciban-Score")) < 0
+
+    sandbox.empty("/home", "/var/vmail")
+    sandbox.write("/home/a/.dovecot.sieve", 'if header :contains "X-Spam-Level" "*****" {}')
+    sandbox.write("/home/b/.dovecot.sieve", 'if header :is "X-Spam" "Yes" {}')
+    sandbox.write("/home/c/.dovecot.sieve", 'if header :is "X-Spam-Flag" "YES" {}')
+    rules = manual.follow(sandbox, "migrating.md", "Check the rules that read its headers")
+    homes = sorted(rule for rule in rules.split() if rule.startswith("/home"))
+    assert homes == ["/home/a/.dovecot.sieve", "/home/b/.dovecot.sieve"]
+
+    sandbox.run("sed", "-i", f"s/ {OLD_FILTER}//", "/etc/postfix/main.cf")
+    manual.follow(sandbox, "migrating.md", "Switch")
+    service.stop()
+    service.start()
+    postfix.restart()
+    assert score(postfix.pass_through(letter("ham"))) < 0
