@@ -10,7 +10,19 @@ from pathlib import Path
 import pytest
 
 from report import machine, table
-from speed import bulk, growth, lesson, limits, milter, postfix, soak, spamd, workers
+from speed import (
+    bulk,
+    growth,
+    history,
+    lesson,
+    limits,
+    milter,
+    postfix,
+    soak,
+    spamd,
+    upgrade,
+    workers,
+)
 from speed.bench import STREAMS, Bench
 
 # In this order: `lesson` teaches the mail that the sections before it score as unseen.
@@ -22,9 +34,12 @@ SECTIONS = {
     "bulk": bulk,
     "limits": limits,
     "lesson": lesson,
+    "history": history,
     "growth": growth,
+    "upgrade": upgrade,
     "soak": soak,
 }
+_LONG = ("history", "growth", "upgrade", "soak")
 
 
 def main():
@@ -33,14 +48,14 @@ def main():
         "sections",
         nargs="*",
         metavar="SECTION",
-        help=f"{', '.join(SECTIONS)} (default: all but soak)",
+        help=f"{', '.join(SECTIONS)} (default: all but the last {len(_LONG)})",
     )
     parser.add_argument("--quick", action="store_true", help="a tenth of the mail: rough figures")
     parser.add_argument("--stream", action="append", choices=STREAMS, help="default: all")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no section {', '.join(unknown)}; there are {', '.join(SECTIONS)}")
-    chosen = arguments.sections or set(SECTIONS) - {"soak"}
+    chosen = arguments.sections or set(SECTIONS) - set(_LONG)
     missed = False
     print(machine())
     with tempfile.TemporaryDirectory(prefix="deciban-bench-") as folder, ExitStack() as stack:

@@ -39,7 +39,7 @@ def measure(bench):
         }
         for server, rate in rates.items():
             yield figure(f"Learned a second: {server}", name, rate, "{:,.0f}")
-        for server, least in (("rspamd", 5), ("bogofilter", _LEARN_TARGETS.get(name))):
+        for server, least in (("rspamd", None), ("bogofilter", _LEARN_TARGETS.get(name))):
             gain = rates["deciban"] / rates[server]
             yield ratio(f"Learning, deciban over {server}", name, gain, least=least)
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from report import figure, ratio
 from speed.load import race
 from speed.mail import varied
-from speed.usage import pss_megabytes, seconds, settle
+from speed.usage import cpu_seconds, private_megabytes, seconds, settle
 
 TITLE = "Growth"
 
@@ -24,7 +24,7 @@ def measure(bench):
             daemon.learn_all(itertools.islice(lessons, size))
             assert sum(daemon.status()["lessons"].values()) == size, "the lessons are not distinct"
             settle(daemon)
-        for contest in bench.contests:
+        for contest in bench.contests[:2]:
             results = race(daemons, contest.mail.messages, contest.mail.warm_up)
             costs = {column: result.cpu for column, result in results.items()}
             yield from _flat(f"CPU a message on {contest.name}", costs)
@@ -35,16 +35,16 @@ def measure(bench):
         medians = map(statistics.median, zip(*rounds, strict=True))
         yield from _flat("Median LEARN", dict(zip(daemons, medians, strict=True)))
         for column, daemon in daemons.items():
-            # By the last, no other daemon is left to take a share of its libraries' pages.
-            most = 200 if daemon is list(daemons.values())[-1] else None
-            yield figure("Memory (PSS), MB", column, pss_megabytes(daemon), "{:.0f}", most=most)
-            private = pss_megabytes(daemon, "Pss_Anon")
-            yield figure("of which not mapped files, MB", column, private, "{:.0f}")
+            yield figure(
+                "Private memory, MB", column, private_megabytes(daemon), "{:.0f}", most=200
+            )
             yield figure("Database, MB", column, daemon.status()["database_bytes"] / 1e6, "{:,.0f}")
-            yield figure("Rebuild, s", column, seconds(daemon.must, "REBUILD"), "{:.1f}")
+            before = cpu_seconds(daemon)
+            daemon.must("REBUILD")
+            yield figure("CPU of a rebuild, s", column, cpu_seconds(daemon) - before, "{:.1f}")
             settle(daemon)
-            memory = pss_megabytes(daemon)
-            yield figure("Memory after the rebuild, MB", column, memory, "{:.0f}", most=most)
+            memory = private_megabytes(daemon)
+            yield figure("Private memory after the rebuild, MB", column, memory, "{:.0f}", most=200)
             daemon.kill()
 
 

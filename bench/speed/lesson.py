@@ -13,7 +13,8 @@ from speed.usage import seconds, settle, written_bytes
 
 TITLE = "Single lessons"
 
-_LESSONS = 400
+# Enough that the whole table is written anew among them.
+_LESSONS = 1000
 _COMMANDS = 30
 _IMPORTED = 2000
 _ROUNDS = 3
@@ -51,7 +52,7 @@ def _during_an_import(bench, contest):
 
 def _one_at_a_time(bench, contest):
     daemon, rspamd, name = contest.deciban, contest.rspamd, contest.name
-    lessons = contest.mail.unseen[:: len(contest.mail.unseen) // bench.scaled(_LESSONS)]
+    lessons = contest.mail.unseen[:: max(len(contest.mail.unseen) // bench.scaled(_LESSONS), 1)]
     settle(daemon)
     written = -written_bytes(daemon)
     rounds = [(seconds(daemon.learn, *each), seconds(rspamd.learn, *each)) for each in lessons]
@@ -61,7 +62,8 @@ def _one_at_a_time(bench, contest):
     yield figure("Median LEARN, ms: deciban, synced", name, own)
     yield figure("Median LEARN, ms: rspamd, not synced", name, peer)
     yield ratio("LEARN, deciban over rspamd", name, own / peer, most=5)
-    yield figure("Written to disk a lesson, KB", name, written / len(lessons) / 1000, "{:,.0f}")
+    kilobytes = written / len(lessons) / 1000
+    yield figure("Written to disk a lesson, KB", name, kilobytes, "{:,.0f}", most=64)
 
 
 def _commands(contest):

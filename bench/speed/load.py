@@ -24,18 +24,19 @@ class Result(NamedTuple):
     p99: float
 
 
-def encode(server, messages):
+def encode(server, messages, login=""):
     with Mta(server.address) as mta:
-        return [script(_steps(raw), mta.flags) for raw in messages]
+        return [script(_steps(raw, login), mta.flags) for raw in messages]
 
 
-def _steps(raw):
+def _steps(raw, login):
     envelope = envelope_for(raw)
     family = "6" if ":" in envelope.client else "4"
     yield b"D", b"Cj\0localhost\0"
     yield b"C", f"{envelope.client_name}\0{family}\0\x19{envelope.client}\0".encode()
     yield b"H", f"{envelope.helo}\0".encode()
-    for command, data in message_steps(raw, f"{next(_queue_ids):010X}", envelope.recipients):
+    queue_id = f"{next(_queue_ids):010X}"
+    for command, data in message_steps(raw, queue_id, envelope.recipients, login):
         yield command, f"<{envelope.sender}>\0".encode() if command == b"M" else data
 
 

@@ -31,7 +31,7 @@ class Mail:
         ]
         self.lessons, self.unseen = mail[::2], mail[1::2]
         self.messages = [raw for _, raw in self.unseen]
-        self.warm_up = [raw for _, raw in self.lessons[::10]]
+        self.warm_up = [raw for _, raw in self.lessons[:: max(len(self.lessons) // 500, 1)]]
         self.unseen_maildir = write_maildir(folder / "unseen", self.messages)
         self.maildirs = {
             label: write_maildir(

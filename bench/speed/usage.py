@@ -1,6 +1,7 @@
 """What a server costs, summed over its processes and their threads."""
 
 import re
+import statistics
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -24,10 +25,10 @@ def cpu_seconds(server, role=""):
     return total
 
 
-def pss_megabytes(server, field="Pss"):
-    """`Pss_Anon` leaves out mapped files, whose pages the kernel can take back."""
+def private_megabytes(server):
+    """Leaves out mapped files, whose pages the kernel can take back."""
     totals = (Path(f"/proc/{each.pid}/smaps_rollup").read_text() for each in server.processes())
-    return sum(int(re.search(rf"{field}: *(\d+)", text)[1]) for text in totals) * 1024 / 1e6
+    return sum(map(int, re.findall(r"Pss_(?:Anon|Shmem): *(\d+)", "".join(totals)))) * 1024 / 1e6
 
 
 def written_bytes(server):
@@ -48,3 +49,7 @@ def seconds(function, *arguments, **options):
     began = time.perf_counter()
     function(*arguments, **options)
     return time.perf_counter() - began
+
+
+def median_ms(function, *arguments, rounds=7, **options):
+    return statistics.median(seconds(function, *arguments, **options) for _ in range(rounds)) * 1000

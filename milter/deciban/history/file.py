@@ -8,6 +8,7 @@ takes one look into each block.
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
@@ -35,6 +36,10 @@ _PLACE_BITS = cython.declare(cython.longlong, 13)
 _HASH_BITS = cython.declare(cython.longlong, 28)
 _LAST_PLACE = cython.declare(cython.longlong, (1 << _PLACE_BITS) - 1)
 
+# An id is in few blocks, so a step of its search can take many.
+_BLOCKS_FOR_AN_ID = 256
+_ROWS_A_STEP = 500
+
 _DECODER = msgspec.msgpack.Decoder(Judged)
 
 
@@ -48,6 +53,30 @@ def _index_key(number: cython.longlong, key: bytes) -> cython.longlong:
     hashed: cython.longlong = crc32(key)
     block: cython.longlong = number >> _PLACE_BITS << _HASH_BITS
     return (block | hashed >> (32 - _HASH_BITS)) << _PLACE_BITS | number & _LAST_PLACE
+
+
+@cache
+def _search_statement(keys: int) -> str:
+    """For the messages from :first to :last that have the index keys :key0, :key1 and so on."""
+    having = [
+        f"""SELECT (block << {_PLACE_BITS}) + (key & {_LAST_PLACE}) FROM blocks CROSS JOIN keys
+        WHERE key BETWEEN start + :key{i} AND start + :key{i} + {_LAST_PLACE}"""
+        for i in range(keys)
+    ]
+    shift = _HASH_BITS + _PLACE_BITS
+    return f"""
+        WITH RECURSIVE blocks (block, start) AS (
+            SELECT :first >> {_PLACE_BITS}, :first >> {_PLACE_BITS} << {shift}
+            UNION ALL SELECT block + 1, block + 1 << {shift} FROM blocks
+            WHERE block < :last >> {_PLACE_BITS}
+        )
+        SELECT number, judged FROM messages
+        WHERE {f"number IN ({' INTERSECT '.join(having)}) AND +" if keys else ""}
+            number BETWEEN :first AND :last
+            AND time BETWEEN :since AND :until AND instr(subject, :subject)
+            AND :verdict IN ('', verdict) AND :action IN ('', action)
+        ORDER BY number DESC LIMIT {_ROWS_A_STEP}
+    """
 
 
 class HistoryFile:
@@ -83,12 +112,14 @@ class HistoryFile:
 
     def span(self, table: str = "messages") -> range:
         """From the first number in the table to the last."""
-        first = self._value(f"SELECT min(number) FROM {table}")
-        return range(first, first and self._value(f"SELECT max(number) FROM {table}") + 1)
+        ends = f"SELECT (SELECT min(number) FROM {table}), (SELECT max(number) FROM {table})"
+        first, last = self._sql.execute(ends).fetchone()
+        return range(first, last + 1) if first else range(0)
 
     def add(self, records: Sequence[Received]) -> None:
         messages, tokens, texts = [], [], []
         keys: set[int] = set()
+        number: cython.longlong
         for number, record in enumerate(records, self.span().stop or 1):
             judged = record.judged
             subject, encoded = judged.header("subject").casefold(), msgspec.msgpack.encode(judged)
@@ -101,29 +132,24 @@ class HistoryFile:
         self._sql.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?)", messages)
         self._sql.executemany("INSERT INTO tokens VALUES (?, ?)", tokens)
         self._sql.executemany("INSERT INTO texts VALUES (?, ?, ?)", texts)
-        self._sql.executemany("INSERT OR IGNORE INTO keys VALUES (?)", zip(sorted(keys)))
+        listed = msgspec.json.encode(sorted(keys)).decode()
+        self._sql.execute("INSERT OR IGNORE INTO keys SELECT value FROM json_each(?)", [listed])
 
     def search(self, query: Query) -> Iterator[Row | None]:
-        """The latest first. None follows each block, so that the caller can do other work."""
+        """The latest first. None follows each step, so that the caller can do other work."""
         keys, span = query.keys(), self.span()
-        place = f"SELECT :first + (key & {_LAST_PLACE}) FROM keys WHERE key BETWEEN :key{{0}} AND "
-        among = " INTERSECT ".join(
-            f"{place} :key{{0}} + {_LAST_PLACE}".format(index) for index in range(len(keys))
-        )
-        statement = f"""
-            SELECT number, judged FROM messages
-            WHERE number {f"IN ({among})" if keys else f"BETWEEN :first AND :first + {_LAST_PLACE}"}
-                AND time BETWEEN :since AND :until AND instr(subject, :subject)
-                AND :verdict IN ('', verdict) AND :action IN ('', action)
-            ORDER BY number DESC
-        """
         values = msgspec.structs.asdict(query) | {"subject": query.subject.casefold()}
-        for first in reversed(range(span.start & ~_LAST_PLACE, span.stop, _LAST_PLACE + 1)):
-            values |= {f"key{i}": _index_key(first, key) for i, key in enumerate(keys)}
-            values["first"] = first
-            for number, encoded in self._sql.execute(statement, values).fetchall():
+        values |= {f"key{i}": _index_key(0, key) for i, key in enumerate(keys)}
+        blocks = _BLOCKS_FOR_AN_ID if query.digest or query.queue_id or query.message_id else 1
+        last = span.stop - 1
+        while last >= span.start:
+            first = max((last >> _PLACE_BITS) - blocks + 1 << _PLACE_BITS, span.start)
+            values["first"], values["last"] = first, last
+            rows = self._sql.execute(_search_statement(len(keys)), values).fetchall()
+            for number, encoded in rows:
                 if query.confirms(judged := _DECODER.decode(encoded)):
                     yield Row(number, judged)
+            last = (rows[-1][0] if len(rows) == _ROWS_A_STEP else first) - 1
             yield None
 
     def copy(self, row: Row) -> Copy | None:

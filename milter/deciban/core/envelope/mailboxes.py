@@ -16,6 +16,7 @@ _COMMENT = r"\((?:[^()\\]|\\.|\([^()]*+\))*+\)"
 _WORD = r'(?:[^\s<>(),;:"\\]++|\\.)++'
 _PIECE = re.compile(rf"<[^<>]*+>|(?:{_QUOTED})?+{_WORD}|{_QUOTED}|{_COMMENT}|[,;]")
 _USUAL = re.compile(r'(?:"([^"\\]*+)"|([^"<>()@\\]*+)) ?<([^\s<>:"]++)>')
+_BARE = re.compile(r'[^\s<>(),;:"\\@]*+@[^\s<>(),;:"\\]*+')
 _ESCAPE = re.compile(r"\\(.)")
 
 
@@ -42,6 +43,8 @@ def mailbox_of(value: str) -> Mailbox:
     """
     if usual := _USUAL.fullmatch(value):
         return Mailbox((usual[1] or usual[2] or "").strip(), plain_address(usual[3]))
+    if _BARE.fullmatch(value):
+        return Mailbox("", plain_address(value))
     pieces = list(_PIECE.finditer(value))
     found = [piece for piece in pieces if piece[0][0] == "<"] or [
         piece for piece in pieces if _is_bare_address(piece[0])
@@ -72,4 +75,5 @@ def _is_bare_address(piece: str) -> bool:
 
 
 def _unquoted(name: str) -> str:
-    return _ESCAPE.sub(r"\1", name.replace('\\"', "'").replace('"', "")).strip()
+    name = name.replace('\\"', "'").replace('"', "")
+    return (_ESCAPE.sub(r"\1", name) if "\\" in name else name).strip()

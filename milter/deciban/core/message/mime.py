@@ -32,6 +32,7 @@ _PARAMETER = re.compile(
 _AFTER_TOKEN = re.compile(r"\s(?:\(|\s*+[\w*-]++=).*")
 _CONTENT_HEADER = re.compile(rb"\ncontent-[\w-]+[ \t]*:", re.I)
 _LIKELY_BOUNDARY = re.compile(rb"^--(\S.*)\n(?=content-)", re.I | re.M)
+_LONGEST_COMMON_HEADER = 80
 _NO_CHILDREN: list["Entity"] = []
 
 
@@ -304,6 +305,13 @@ def _media_type(content_type: bytes) -> str:
 
 def _parameter(header: bytes, name: str) -> bytes:
     """The first value of a parameter, which may come in pieces and in any charset (RFC 2231)."""
+    if not header:
+        return b""
+    known = len(header) <= _LONGEST_COMMON_HEADER and name != "boundary"
+    return (_known_parameter if known else _read_parameter)(header, name)
+
+
+def _read_parameter(header: bytes, name: str) -> bytes:
     text = header.decode("latin-1")
     if name not in text.lower():
         return b""
@@ -326,6 +334,9 @@ def _parameter(header: bytes, name: str) -> bytes:
         elif plain is None:
             plain = value
     return _joined(pieces) if pieces and not plain else (plain or "").encode("latin-1")
+
+
+_known_parameter = lru_cache(maxsize=256)(_read_parameter)
 
 
 def _joined(pieces: list[tuple[str, str]]) -> bytes:

@@ -1,11 +1,12 @@
 # cython: language_level=3
 """What a delivery says of its sender, and what the envelope has to show for it."""
 
+from functools import lru_cache
 from hashlib import blake2b
 
 from msgspec import Struct
 
-from deciban.core.delivery import Delivery
+from deciban.core.delivery import Delivery, Envelope
 from deciban.core.envelope.authentication import Authentication, authentication_of
 from deciban.core.envelope.domains import domain_of, registrable_domain
 from deciban.core.envelope.networks import network_of
@@ -36,8 +37,13 @@ def record_key(text: str) -> int:
 
 
 def claim_of(delivery: Delivery) -> Claim:
-    envelope = delivery.envelope
-    author = author_of(delivery.message.header("from"))
+    return _claim(delivery.message.header("from"), delivery.envelope)
+
+
+# The model, the personal term and the admission of a lesson each ask for it.
+@lru_cache(maxsize=2)
+def _claim(from_value: str, envelope: Envelope) -> Claim:
+    author = author_of(from_value)
     results = authentication_of(envelope.authentication) if envelope.authentication else _UNCHECKED
     vouched = results.vouches_for(author.domain)
     network = network_of(envelope.client)
