@@ -5,8 +5,7 @@ import tracemalloc
 import msgspec
 import pytest
 
-from deciban.core.message.body import HEAD_BYTES, TAIL_BYTES
-from deciban.core.message.intake import Intake, take
+from deciban.core.message.intake import HEAD_BYTES, TAIL_BYTES, Intake, take
 from support.mail import ENCODED, HOSTILE, TOP, WORDS, attachment, html, multipart, part, read
 
 

@@ -12,6 +12,7 @@ from deciban.core.message.text import clean
 from support import fuzz
 from support.corpora import STREAMS, corpus, stream
 from support.mail import ENCODED, HOSTILE, TOP, attachment, html, multipart, part, read
+from support.pages import PROBE, page
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 junk = st.lists(st.sampled_from(fuzz.FRAGMENTS) | st.binary(max_size=8), max_size=30).map(b"".join)
@@ -105,3 +106,35 @@ def test_samples_of_other_parsers():
     assert len(paths) >= 236
     for path in paths:
         fuzz.check(path.read_bytes())
+
+
+ignored = st.lists(st.sampled_from(fuzz.FRAGMENTS) | st.binary(max_size=8), max_size=12).map(
+    lambda pieces: b"".join(pieces).replace(b"--top", b"")
+)
+
+
+@seeded
+@given(trees, st.tuples(*[ignored] * 4), st.binary(max_size=20), st.booleans())
+def test_bytes_that_a_mail_client_ignores_change_nothing(tree, junk, value, crlf):
+    """A preamble, an epilogue, other alternatives, unknown headers, white space and line ends."""
+    preamble, epilogue, plain, unknown = junk
+    shown = multipart(html("<p>shown"), tree[0], boundary="shown")
+    header = b"X-Note: " + b" ".join(value.split()) + b"\n"
+    raw = b"".join(
+        [
+            b"Content-Type: multipart/alternative (a comment); x=y; boundary=top\n\n",
+            preamble + b"\n--top\n" + part(plain) + b"--top \t\n" + html(b"a" + plain),
+            b"--top\n" + header + shown + epilogue,
+            b"\n--top\n" + part(unknown, "text/x-unknown") + b"--top--\n" + epilogue,
+        ]
+    )
+    assert read(TOP + (raw.replace(b"\n", b"\r\n") if crlf else raw)) == read(shown)
+
+
+@seeded
+@given(st.integers(0, 100_000), st.text(st.characters(codec="ascii", exclude_characters="-*<")))
+def test_comments_and_idle_rules_change_nothing_on_a_page(number, text):
+    source = page(number)
+    idle = f"/*{text}*/.absent{{display:none}}@media print{{*{{display:none}}}}"
+    dressed = source.replace("<style>", f"<style>{idle}").replace(PROBE, f"<!-- {text} -->{PROBE}")
+    assert read(html(dressed)).text == read(html(source)).text

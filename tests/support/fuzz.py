@@ -10,6 +10,7 @@ from deciban.core.message.content import MAX_CHARACTERS, content_of
 from deciban.core.message.intake import Intake, take
 from deciban.core.message.lines import read_headers, start_of_message
 from deciban.core.message.types import Message
+from support import pages
 from support.mail import HOSTILE, TOP, WORDS, attachment, html, multipart, part
 
 FRAGMENTS = [
@@ -19,6 +20,9 @@ FRAGMENTS = [
     charset=iso-2022-jp charset=utf-32 name*0*= filename= base64 quoted-printable x-uuencode <!--
     <style> </style> <table> <svg> <math> <select> <template> <frameset> <plaintext> <b> </b> <p>
     &#xD800; &#0; &#x110000; /* @media{ .a{display:none} font-size:1e999 !important \\ud800 \\U9
+    ) ( ] [ & , @layer @supports not( :is( :has( ::before{content:"a"} var(--a) --a: calc( rgb( url(
+    display:flex; float:right; order:1; position:absolute; overflow:hidden; <details> <bdo <img alt=
+    http%3A%2F%2F aHR0cDovL2E BEGIN:VCALENDAR multipart/related start= application/pkcs7-mime .eml
     """.split(),
     b"\nContent-Type: message/rfc822\n\n",
     b"\nContent-Type: multipart/alternative; boundary=fence\n\n--fence\n",
@@ -27,6 +31,8 @@ FRAGMENTS = [
     b"\nbegin 644 a\n",
     b' style="',
     "\u200b\u0301\ufdfa\U0001d41c".encode(),
+    *(char.encode() for char in "\u202e\u202c\u2067\u05d0\u0430\u0434"),
+    bytes.fromhex("06092a864886f70d01070206092a864886f70d010701a08024800484"),
 ]
 
 
@@ -37,6 +43,7 @@ def seeds():
     small = [raw for build in HOSTILE.values() if len(raw := build()) < 5000]
     return (
         small
+        + [html(pages.page(number)) for number in range(100)]
         + [b"Subject: =?utf-8?q?caf=C3=A9?= b\n" + raw for raw in (page, ordinary, report)] * 9
     )
 

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import functools
 import quopri
 
 from deciban.core.message.content import content_of
@@ -161,6 +162,60 @@ HOSTILE = {
     ),
     "40,000 declarations": lambda: html(
         f"<p style='{''.join(f'top:{n};' for n in range(40_000))}'>{WORDS}"
+    ),
+    "rules that match everything": lambda: html(
+        f"<style>{'* *{color:red}' * 15_000}</style>{'<p>a' * 15_000}{WORDS}"
+    ),
+    "selectors that search the page": lambda: html(
+        f"<style>{':has(x) p,p~p~x~p{top:0}' * 500}</style>{'<div>' * 400}{'<p>a' * 9000}{WORDS}"
+    ),
+    "nested selector functions": lambda: html(
+        f"<style>{':is(' * 40}x{' *)' * 40}{{top:0}}</style>{'<div>' * 500}{'<p>a' * 9000}{WORDS}"
+    ),
+    "nested rules": lambda: html(f"<style>{'p,& &,& & &{top:0;' * 15}</style><p>{WORDS}"),
+    "100,000 open rules": lambda: html(f"<style>{'a{' * 100_000}</style>{WORDS}"),
+    "10,000 media rules": lambda: html(
+        f"<style>{''.join(f'@media (width>{n}px){{p{{top:0}}}}' for n in range(10_000))}</style>"
+        + WORDS
+    ),
+    "15,000 colours": lambda: html(
+        "".join(f"<p style='color:hsl({n},9%,9%)'>" for n in range(15_000)) + WORDS
+    ),
+    "variables that multiply": lambda: html(
+        f"<p style='--a:{'var(--a)' * 500};color:var(--a)'>{WORDS}"
+    ),
+    "generated text everywhere": lambda: html(
+        f"<style>*::before{{content:'{'a' * 200_000}'}}</style>{'<p>' * 50_000}{WORDS}"
+    ),
+    "nested reversed boxes": lambda: html(
+        "<div style='display:flex;direction:rtl'><b>a</b>" * 500 + f"<p>{FILLER * 3}{WORDS}"
+    ),
+    "hidden text on every device": lambda: html(
+        "<style>@media (width>500px){p{top:0}}@media (width>900px){p{top:0}}p{display:none}</style>"
+        + f"{'<p>a' * 100_000}<div>{WORDS}"
+    ),
+    "unclosed comments in a sheet": lambda: html(
+        f"<style>{'a/**/b' * 40_000}{{content:{chr(34) * 99_999}}}</style>{WORDS}"
+    ),
+    "unclosed string in a sheet": lambda: html(
+        "<style>p:before{content:" + "\\'" * 200_000 + f"}}</style><p>{WORDS}"
+    ),
+    "60,000 overrides": lambda: part("\u202ea(\u2067" * 60_000 + "\n" + WORDS),
+    "60,000 mixed words": lambda: part("a\u0430 b " * 60_000 + WORDS),
+    "links inside links": lambda: part(
+        f"http://{'aHR0cDovL' * 20_000} {'http://%2F' * 20_000} {WORDS}"
+    ),
+    "endless calendar line": lambda: multipart(
+        part("BEGIN:VCALENDAR\n" + 'SUMMARY;a="b"' * 30_000, "text/calendar"), PLAIN
+    ),
+    "parameters of brackets": lambda: multipart(
+        *[part("a", "text/plain; charset=a; name=" + bad * 4000) for bad in '(" \\*'] * 20, PLAIN
+    ),
+    "enclosures encoded 200 deep": lambda: functools.reduce(
+        lambda inner, _: part(inner, "message/rfc822", "quoted-printable"), range(200), PLAIN
+    ),
+    "broken multiparts in broken multiparts": lambda: (
+        b"".join(b"Content-Type: multipart/mixed\n\n--%d\n" % n for n in range(10_000)) + PLAIN
     ),
     "before 50 MB": lambda: TOP + multipart(ENCODED, attachment(37_000_000)),
     "after 50 MB": lambda: TOP + multipart(attachment(37_000_000), ENCODED),

@@ -26,7 +26,7 @@ _SHOWN_PROPERTY = re.compile(
 def content_of(message: Message) -> Content:
     """First the body, then what takes a click to see."""
     parts = shown_parts(message)
-    page = Page()
+    page = Page([part.text for part in parts])
     body: list[str] = []
     attached: list[str] = []
     data_files: list[str] = []

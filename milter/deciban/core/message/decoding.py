@@ -1,5 +1,5 @@
 # cython: language_level=3
-"""Transfer encodings, charsets and encoded words."""
+"""Transfer encodings, opaque signatures, charsets and encoded words."""
 
 import binascii
 import re
@@ -12,7 +12,7 @@ from functools import lru_cache
 import webencodings
 from turbohtml.detect import detect
 
-from deciban.core.message.text import clean, in_shown_order
+from deciban.core.message.text import clean, in_reading_order
 
 # Mail clients read these; the web's list of encodings refuses them.
 _ASCII_DISGUISES = {"utf-7", "hz-gb-2312"}
@@ -24,6 +24,11 @@ _PADDING = re.compile(rb"=+")
 _MAX_PADDED_RUNS = 10_000
 _TRANSFER_ENCODING = re.compile(rb"quoted-printable|base64|uue")
 _COMMENT = re.compile(rb"\([^()]*\)")
+
+_SIGNED_DATA = bytes.fromhex("06092a864886f70d010702")
+_DATA = bytes.fromhex("06092a864886f70d010701")
+_OCTET_STRING = 0x04
+_CONSTRUCTED = (0xA0, 0x24)
 
 
 def is_encoded(header: bytes) -> bool:
@@ -63,6 +68,30 @@ def _decode_base64(data: bytes) -> bytes:
     )
 
 
+def signed_content(signature: bytes) -> bytes:
+    """What an opaque S/MIME signature encloses (RFC 5652, 5.2), if anything. It is not verified.
+
+    ASN.1 libraries refuse a structure that is cut short, as that of a large message is.
+    """
+    at = signature.find(_DATA)
+    if at < 0 or _SIGNED_DATA not in signature[:32]:
+        return b""
+    at += len(_DATA)
+    pieces = []
+    while at + 2 <= len(signature):
+        tag, length = signature[at], int.from_bytes(signature[at + 1 : at + 2])
+        at += 2
+        if length >= 0x80:
+            digits = signature[at : at + length - 0x80]
+            at, length = at + len(digits), int.from_bytes(digits)
+        if tag == _OCTET_STRING:
+            pieces.append(signature[at : at + length])
+            at += length
+        elif pieces or tag not in _CONSTRUCTED:
+            break
+    return b"".join(pieces)
+
+
 def decode_text(data: bytes, charset: str) -> str:
     """Always valid Unicode. A charset that is missing, unknown or "ASCII" is detected."""
     charset = charset.lower()
@@ -93,7 +122,7 @@ def decode_value(value: bytes, name: str = "") -> str:
     if not text.isascii() and name in ("subject", "from"):
         # An address is never reordered: that would let it pass for another.
         end = len(text) if name == "subject" else max(text.rfind("<"), 0)
-        text = in_shown_order(text[:end].replace("\n", " ")) + text[end:]
+        text = in_reading_order(text[:end].replace("\n", " ")) + text[end:]
     return clean(text)
 
 

@@ -1,16 +1,18 @@
 # cython: language_level=3
 """Collects one message in bounded memory, from the milter's callbacks or from a file."""
 
+from collections import deque
 from hashlib import sha256
+from typing import Any
 
 import cython
 
-from deciban.core.message.body import Body
 from deciban.core.message.decoding import decode_value, unfold
 from deciban.core.message.lines import (
     HEADER_BYTES,
     LOOKAHEAD,
     capped,
+    normalise,
     read_headers,
     start_of_message,
     without_white_space,
@@ -18,6 +20,14 @@ from deciban.core.message.lines import (
 from deciban.core.message.mime import parse_body
 from deciban.core.message.parts import parts_of
 from deciban.core.message.types import Message
+
+HEAD_BYTES = 384 * 1024
+TAIL_BYTES = 128 * 1024
+
+# The limits hold for the normalised body, which CRLF line ends make up to twice as long.
+_RAW_HEAD_BYTES = 2 * HEAD_BYTES
+_RAW_TAIL_BYTES = 2 * TAIL_BYTES
+_LONGEST_LINE = 1000
 
 VALUES_PER_RESERVED_NAME = 4
 OTHER_HEADER_BYTES = 32 * 1024
@@ -53,12 +63,72 @@ _HEADER_OVERHEAD = 64
 
 @cython.final
 @cython.cclass
+class _Body:
+    """The head and the tail of a body: a huge attachment or comment hides nothing behind it."""
+
+    _head: list[bytes | memoryview]
+    _room: cython.Py_ssize_t
+    _tail: Any
+    _tail_size: cython.Py_ssize_t
+    _kept: bytes | None
+    gap: cython.Py_ssize_t
+    """The offset in what is kept at which the middle was left out, or -1."""
+
+    def __init__(self) -> None:
+        self._head = []
+        self._room = _RAW_HEAD_BYTES
+        self._tail = None
+        self._tail_size = 0
+        self._kept = None
+        self.gap = -1
+
+    @cython.cfunc
+    def add(self, chunk: bytes | memoryview) -> None:
+        if self._tail is None:
+            if len(chunk) <= self._room:
+                self._head.append(chunk)
+                self._room -= len(chunk)
+                return
+            self._head.append(chunk[: self._room])
+            chunk = chunk[self._room :]
+            self._tail = deque()
+        self._tail.append(chunk)
+        self._tail_size += len(chunk)
+        while self._tail_size - len(self._tail[0]) > _RAW_TAIL_BYTES:
+            self._tail_size -= len(self._tail.popleft())
+
+    @cython.cfunc
+    def kept(self) -> bytes:
+        """Ends the body: what is added later is ignored."""
+        if self._kept is None:
+            self._kept = self._cut()
+            self._head, self._tail = [], None
+        return self._kept
+
+    def _cut(self) -> bytes:
+        if self._tail_size <= _RAW_TAIL_BYTES:
+            head = tail = normalise(*self._head, *(self._tail or ()))
+            if len(head) <= HEAD_BYTES + TAIL_BYTES:
+                return head
+        else:
+            head = normalise(*self._head)[:HEAD_BYTES]
+            tail = b"".join([chunk[-_RAW_TAIL_BYTES:] for chunk in self._tail or ()])
+            tail = normalise(tail[-_RAW_TAIL_BYTES:])
+        head, tail = head[:HEAD_BYTES], tail[-TAIL_BYTES:]
+        # Whole lines keep base64 in step across the gap.
+        head = head[: head.rfind(b"\n", -_LONGEST_LINE)]
+        self.gap = len(head)
+        return b"\n".join([head, tail[tail.find(b"\n", 0, _LONGEST_LINE) + 1 :]])
+
+
+@cython.final
+@cython.cclass
 class Intake:
     """Takes either `header` and `body` calls, or `feed` calls."""
 
     _headers: dict[str, list[bytes]]
     _other_room: cython.Py_ssize_t
-    _body: Body
+    _body: _Body
     _unread: bytes
     _begun: cython.bint
     _in_body: cython.bint
@@ -66,7 +136,7 @@ class Intake:
     def __init__(self) -> None:
         self._headers = {}
         self._other_room = OTHER_HEADER_BYTES
-        self._body = Body()
+        self._body = _Body()
         self._unread = b""
         self._begun = self._in_body = False
 

@@ -11,9 +11,14 @@ from functools import lru_cache
 import cython
 from cython.cimports.libc.string import memchr
 
-from deciban.core.message.decoding import decode_text, decode_transfer, decode_value, is_encoded
+from deciban.core.message.decoding import (
+    decode_text,
+    decode_transfer,
+    decode_value,
+    is_encoded,
+    signed_content,
+)
 from deciban.core.message.lines import capped, read_headers, start_of_message
-from deciban.core.message.smime import signed_content
 
 MAX_LAYERS = 4
 """How often, one inside another, a body is decoded or repaired and then parsed again."""

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """On which devices an @media or @supports condition holds (Media Queries Level 4).
 
 Text counts as shown if any of the devices shows it. A set of devices is a mask of bits.
@@ -22,7 +21,7 @@ Truth = tuple[int, int]
 """The devices on which a condition surely holds, and those on which it may."""
 ALWAYS, NEVER, UNKNOWN = (ALL, ALL), (0, 0), (0, ALL)
 
-_MAX_CHARACTERS = 300
+MAX_CHARACTERS = 300
 _MEASURES: dict[str, tuple[float, ...]] = {
     **dict.fromkeys(("width", "device-width"), _WIDTHS),
     **dict.fromkeys(("height", "device-height"), _HEIGHTS),
@@ -49,16 +48,11 @@ _COMPARISON = re.compile(r"\s*([<>]=?|=)\s*")
 _QUANTITY = re.compile(r"(\d+(?:\.\d+)?|\.\d+)([a-z]*)", re.ASCII)
 
 
-def both(one: Truth, other: Truth) -> Truth:
-    return one[0] & other[0], one[1] & other[1]
-
-
-def holds(condition: str, supports: bool = False) -> Truth:
-    return _holds(condition, supports) if len(condition) <= _MAX_CHARACTERS else UNKNOWN
-
-
 @lru_cache(maxsize=1024)
-def _holds(condition: str, supports: bool) -> Truth:
+def holds(condition: str, supports: bool = False) -> Truth:
+    """Callers cut the condition to MAX_CHARACTERS, which keeps the cache small."""
+    if len(condition) >= MAX_CHARACTERS:
+        return UNKNOWN
     if not condition.strip():
         return ALWAYS
     sure = possible = 0
@@ -79,7 +73,8 @@ def _condition(tokens: list[str], supports: bool) -> Truth:
     truth = _operand(tokens, supports)
     while tokens[-1:] in (["and"], ["or"]):
         joint, other = tokens.pop(), _operand(tokens, supports)
-        truth = both(truth, other) if joint == "and" else (truth[0] | other[0], truth[1] | other[1])
+        join = operator.and_ if joint == "and" else operator.or_
+        truth = join(truth[0], other[0]), join(truth[1], other[1])
     return truth
 
 

@@ -161,14 +161,14 @@ Inherited = cython.struct(
 """What an element passes on to those inside it."""
 
 _blank_style = cython.declare(Style)
-FIELDS: list[str] = list(cython.cast(object, _blank_style))
+_FIELDS: list[str] = list(cython.cast(object, _blank_style))
 _NOT_SET = cython.declare(Value, Value(0, 0, 0))
 _NOT_KNOWN = cython.declare(Value, Value(_UNSURE, 0, 0))
 
 
 def setting(field: str, value: Any, important: bool) -> bytes:
     """Packs None (not set), a word, a truth, a number, (number, unit) or an RGBA colour."""
-    packed = cython.declare(Setting, Setting(FIELDS.index(field), important, _NOT_SET))
+    packed = cython.declare(Setting, Setting(_FIELDS.index(field), important, _NOT_SET))
     if type(value) is bool:
         value = "yes" if value else "no"
     elif type(value) is float:

@@ -91,7 +91,7 @@ _TAGS: dict[str, _Tag] = {
         (
             """address article aside blockquote br caption dd dir div dl dt fieldset
             figcaption figure footer header hgroup hr legend li listing main menu nav ol option
-            p plaintext pre search section summary ul xmp marquee h3 h4 h5 h6 foreignObject""",
+            p plaintext pre search section summary ul xmp marquee h3 h4 h5 h6""",
             _Tag("block"),
         ),
         ("head datalist rp dialog", _Tag("block", "display:none")),
@@ -118,7 +118,9 @@ _TAGS: dict[str, _Tag] = {
         ("mark", _Tag("inline", "color:black;background:yellow")),
         ("bdo", _Tag("inline", "unicode-bidi:isolate-override")),
         ("button select textarea", _Tag("block", _CONTROL_CSS, role=CONTROL)),
-        # SVG has its own ways to colour and size text.
+        # SVG shows only the text in these, and has its own ways to colour and size it.
+        ("svg", _Tag("inline-block", "color:transparent")),
+        ("foreignObject", _Tag("block", "color:initial")),
         ("text", _Tag("block", "color:initial", hints="font-size display visibility opacity")),
         ("g tspan", _Tag("inline", hints="font-size display visibility opacity")),
         (
@@ -169,7 +171,7 @@ class Page:
     _budget: Any
     _work: cython.double
     """What is done and not yet taken from the budget."""
-    _tags_left: cython.Py_ssize_t
+    _renames: cython.bint
     _source: str
     _text: list[str]
     _gap: str
@@ -201,25 +203,23 @@ class Page:
     _other_depth: cython.Py_ssize_t
     """How much of the path the other devices have followed, at most."""
 
-    def __init__(self) -> None:
+    def __init__(self, sources: list[str]) -> None:
+        """`sources` are all that may be read."""
         self.links, self.captions = [], []
-        self._tags_left = MAX_TAGS_WITH_FORMATTING
+        # A tag takes three characters at least, so most mail is too short to need counting.
+        if sum(map(len, sources)) > 3 * MAX_TAGS_WITH_FORMATTING:
+            self._renames = sum([each.count("<") for each in sources]) > MAX_TAGS_WITH_FORMATTING
 
     def read(self, source: str) -> str:
         """The visible text, with a line end between blocks and nowhere else."""
-        # A tag takes three characters at least, and most pages are too short to need counting.
-        tags: cython.Py_ssize_t = len(source) // 3
-        if tags > self._tags_left:
-            tags = source.count("<")
-        self._tags_left -= tags
-        if self._tags_left < 0:
+        if self._renames:
             source = _FORMATTING.sub(rf"<\1{_RENAMED}", source)
         root = parse(source, positions=False, allow_declarative_shadow_roots=False).root
         self._source, self._paints = source, None
         self._budget, self._sheet = self._budget or Budget(), None
         before = len(self.links), len(self.captions), self.hidden
         try:
-            self._read_styles(root, tags)
+            self._read_styles(root)
             return self._walk(root, True)
         except syntax.TooComplexError:
             del self.links[before[0] :], self.captions[before[1] :]
@@ -235,12 +235,12 @@ class Page:
         return self._paints  # type: ignore[no-any-return]
 
     @cython.cfunc
-    def _read_styles(self, root: Any, tags: cython.Py_ssize_t) -> None:
+    def _read_styles(self, root: Any) -> None:
         # The parser does not tell its mode, but only in quirks mode do classes ignore letter case.
         self._quirks = root.add_class("Quirks-Probe").matches(".quirks-probe")
         self._blocks, self._rare, self._variables = _known_blocks[self._quirks], {}, {}
         self._link_settings = self._block("color:#00e")[0]
-        sheet = StyleSheet(root, self._quirks, tags, self._budget)
+        sheet = StyleSheet(root, self._quirks, self._source, self._budget)
         for element in root.iter_elements(("style", "details", "dialog")):
             kind = _attribute(element, "type")
             if element.tag != "style":
@@ -328,7 +328,7 @@ class Page:
             and len(self.links) < _MAX_LINKS
             and (traits & _DRAWN or self._shows_elsewhere(-1))
         ):
-            link: str | None = _attribute(element, tag.link)
+            link: str | None = _attribute(element, tag.link) or _attribute(element, "xlink:href")
             if link:
                 self.links.append(link.strip()[:_WRAPPED_LINK_CHARACTERS])
         if tag.name == "img" or tag.name == "input":
@@ -433,7 +433,7 @@ class Page:
             return
         else:
             text = _attribute(element, "value") or _attribute(element, "placeholder")
-        if not text:
+        if not text or text.isspace():
             return
         if look.traits & IS_SPECK:
             self.hidden += count_visible(text)
@@ -509,9 +509,7 @@ class Page:
         if type(ruled) is bytes and block[1] is None and block[2] is None:
             settings = settings + ruled + block[0]
         else:
-            matches: Any = (
-                [(0, (ruled, None, None), "", "")] if type(ruled) is bytes else ruled
-            )
+            matches: Any = [(0, (ruled, None, None), "", "")] if type(ruled) is bytes else ruled
             self._generated = [match for match in matches if match[2]] or None
             blocks = [*[match[1] for match in matches if not match[2]], block]
             for block in blocks:

@@ -12,7 +12,7 @@ from typing import Any
 
 import webcolors
 
-from deciban.core.message.html.look import FIELDS, UNSURE, setting
+from deciban.core.message.html.look import UNSURE, setting
 from deciban.core.message.html.syntax import Items, unescaped, without_comments
 
 Block = tuple[bytes, dict[str, str] | None, Items | None]
@@ -25,7 +25,7 @@ _NUMBER = r"[+-]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[+-]?\d{1,2})?"
 _DIMENSION = re.compile(rf"({_NUMBER})([a-z%]*)", re.ASCII)
 _WORD = re.compile(r"""(?:[^\s(,/"']++|"[^"]*+"|'[^']*+'|\((?:[^()]++|\([^()]*+\))*+\))++|[/(]""")
 _IMPORTANT = re.compile(r"!\s*important\s*$", re.I)
-_STRING = re.compile(r""""((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)\'""", re.S)
+_STRING = re.compile(r""""((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?""", re.S)
 _HEX = re.compile(r"[0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8}")
 _ARGUMENT = re.compile(r"[^\s,/]+")
 _TERM = re.compile(r" ([+-]) ")
@@ -458,7 +458,7 @@ _PROPERTIES: dict[str, tuple[list[str], Callable[[str, bool], Any]]] = {
         ("float", "floats", _one_of("left", "right", "none")),
         ("order", "order", _number),
         ("flex-direction flex-flow", "reverses", _has("row-reverse", "column-reverse")),
-        ("all", " ".join(FIELDS), _one_of()),
+        ("all", "display visibility opacity font_size colour fill background position clips_x clips_y", _one_of()),
     )
     for name in names.split()
 }

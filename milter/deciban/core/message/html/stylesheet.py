@@ -14,7 +14,14 @@ import cython
 from turbohtml import Element
 from turbohtml.convert import SelectorSyntaxError, css_specificity
 
-from deciban.core.message.html.conditions import ALWAYS, DEVICES, UNKNOWN, Truth, both, holds
+from deciban.core.message.html.conditions import (
+    ALWAYS,
+    DEVICES,
+    MAX_CHARACTERS,
+    UNKNOWN,
+    Truth,
+    holds,
+)
 from deciban.core.message.html.properties import block_of, generated_text
 from deciban.core.message.html.syntax import (
     Items,
@@ -97,6 +104,7 @@ class _Candidates:
 class _Test:
     selector: str
     reach: cython.int
+    """Matching looks at 0: the element, 1: those around it, 2: those again for each, 3: any."""
     bits: cython.ulonglong
     """Of the classes and ids that a match and the elements around it must have among them."""
     match: Any
@@ -126,11 +134,12 @@ class StyleSheet:
     _layers: dict[str, int]
     _rules: cython.int
     _quirks: bool
+    _source: str
     _tags: cython.double
     _budget: Budget
 
-    def __init__(self, root: Element, quirks: bool, tags: int, budget: Budget) -> None:
-        self._root, self._quirks, self._tags, self._budget = root, quirks, tags, budget
+    def __init__(self, root: Element, quirks: bool, source: str, budget: Budget) -> None:
+        self._root, self._quirks, self._source, self._budget = root, quirks, source, budget
         self._present, self._filed, self._candidates, self._layers = {}, {}, {}, {}
         self._bits, self._device_sets = {}, set()
         self.is_empty = True
@@ -143,7 +152,9 @@ class StyleSheet:
         return list(by_rules.values())[1:]
 
     def add(self, css: str, media: str) -> None:
-        self._add_items(parse(css), "", holds(media) if media else ALWAYS, _UNLAYERED, 0)
+        self._add_items(
+            parse(css), "", holds(media[:MAX_CHARACTERS]) if media else ALWAYS, _UNLAYERED, 0
+        )
 
     @cython.cfunc
     def _add_items(
@@ -179,13 +190,13 @@ class StyleSheet:
             name = name.lower()
             self._budget.spend(_READING_COST)
             if name in ("media", "supports"):
-                inner = both(truth, holds(condition, name == "supports"))
+                inner = _both(truth, holds(condition[:MAX_CHARACTERS], name == "supports"))
                 self._add_items(item[1], parent, inner, layer, depth + 1)
             elif name == "layer":
                 rank = self._layer(condition or str(len(self._layers)))
                 self._add_items(item[1], parent, truth, rank, depth + 1)
             elif name in ("container", "scope", "-moz-document") or "\\" in prelude:
-                self._add_items(item[1], parent, both(truth, UNKNOWN), layer, depth + 1)
+                self._add_items(item[1], parent, _both(truth, UNKNOWN), layer, depth + 1)
 
     @cython.cfunc
     def _statement(self, statement: str) -> cython.bint:
@@ -251,7 +262,7 @@ class StyleSheet:
         if found is None:
             sign = name[0]
             if sign == "[":
-                self._budget.spend(self._tags)
+                self._budget.spend(len(self._source) / 8)
                 plain: cython.bint = _PLAIN_ATTRIBUTE.fullmatch(name) is not None
                 self._present[name] = (
                     not plain or self._root.parent.select_one(name + "]") is not None
@@ -301,7 +312,11 @@ class StyleSheet:
                 continue
             steps: cython.double = self._tags if test.reach == 3 else 1 + depth**test.reach / 8
             self._budget.spend(20 + len(test.selector) * steps)
-            if _matches(element, test.selector):
+            try:
+                matched = _matches(element, test.selector)
+            except (SelectorSyntaxError, ValueError, RecursionError):
+                raise TooComplexError from None
+            if matched:
                 found = found or [*candidates.matches]
                 found.append(test.match)
         return candidates.certain if found is None else self._in_order(found)
@@ -339,6 +354,8 @@ class StyleSheet:
                     test: _Test = _Test.__new__(_Test)
                     test.selector, test.reach, test.bits, test.match = selector, reach, bits, match
                     candidates.others.append(test)
+                    if reach == 3 and not self._tags:
+                        self._tags = self._source.count("<")
         candidates.certain = self._in_order(candidates.matches)
         return candidates
 
@@ -366,6 +383,10 @@ class StyleSheet:
             read = _selectors if len(rule.prelude) > MAX_SELECTOR_CHARACTERS else _known_selectors
             rule.selectors, doubtful = read(rule.prelude)
             rule.block = block_of(rule.items, self._quirks, True) if doubtful else block
+
+
+def _both(one: "Truth", other: "Truth") -> "Truth":
+    return one[0] & other[0], one[1] & other[1]
 
 
 def _tidy(prelude: str) -> str:

@@ -61,7 +61,7 @@ def _mixed(value: cython.ulonglong) -> cython.ulonglong:
 def _next_word(
     text: str, start: cython.pointer[cython.Py_ssize_t], end: cython.pointer[cython.Py_ssize_t]
 ) -> cython.ulonglong:
-    """Hashes the first word after `end`, and sets both offsets to it. They meet if there is none."""
+    """Hashes the first word after `end`, and sets both offsets to it; if none, they meet."""
     length: cython.Py_ssize_t = len(text)
     width: cython.int = PyUnicode_KIND(text)
     data: cython.p_void = PyUnicode_DATA(text)
