@@ -458,7 +458,11 @@ _PROPERTIES: dict[str, tuple[list[str], Callable[[str, bool], Any]]] = {
         ("float", "floats", _one_of("left", "right", "none")),
         ("order", "order", _number),
         ("flex-direction flex-flow", "reverses", _has("row-reverse", "column-reverse")),
-        ("all", "display visibility opacity font_size colour fill background position clips_x clips_y", _one_of()),
+        (
+            "all",
+XX
+            _one_of(),
+        ),
     )
     for name in names.split()
 }
