@@ -460,7 +460,7 @@ _PROPERTIES: dict[str, tuple[list[str], Callable[[str, bool], Any]]] = {
         ("flex-direction flex-flow", "reverses", _has("row-reverse", "column-reverse")),
         (
             "all",
-XX
+            "display visibility opacity font_size colour fill background position",
             _one_of(),
         ),
     )
