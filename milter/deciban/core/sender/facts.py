@@ -51,7 +51,7 @@ class Standing(NamedTuple):
     """What the lessons say of a claim's sender."""
 
     spam: int
-    """For a proved sender, only the spam that had the same proof: forgeries spoil no record."""
+    """Only the spam that had the same proof: forgeries spoil no record."""
     ham: int
     proved: bool
     usually_vouched: bool
@@ -63,14 +63,14 @@ def standing_of(claim: Claim, look_up: LookUp, without: bool | None = None) -> S
         return Standing(0, 0, False, False)
     own_spam, own_ham = without is True, without is False
     counts = look_up(claim.keys)
-    (spam, ham), (vouched_spam, vouched_ham) = counts[0], counts[1]
+    (_, ham), (vouched_spam, vouched_ham) = counts[0], counts[1]
     ham = max(ham - own_ham, 0)
     if claim.vouched:
         return Standing(max(vouched_spam - own_spam, 0), ham, True, True)
     for route_spam, route_ham in counts[2:]:
         if route_ham > own_ham:
             return Standing(max(route_spam - own_spam, 0), ham, True, vouched_ham > 0)
-    return Standing(max(spam - own_spam, 0), ham, False, 2 * vouched_ham > ham)
+    return Standing(0, ham, False, 2 * vouched_ham > ham)
 
 
 def facts_of(claim: Claim, look_up: LookUp) -> list[Fact]:
@@ -85,7 +85,7 @@ def facts_of(claim: Claim, look_up: LookUp) -> list[Fact]:
 def facts_of_standing(claim: Claim, standing: Standing) -> list[Fact]:
     spam, ham, proved, usually_vouched = standing
     author, facts = claim.author, []
-    if (ham and proved) or (spam and not ham):
+    if proved and (spam or ham):
         db = (BAD_RECORD_DB * spam + GOOD_RECORD_DB * ham) / (spam + ham + RECORD_PRIOR_LESSONS)
         facts.append(Fact(f"the record of {author.sender}", db, spam, ham))
     own, failed = author.domain in claim.own_domains, claim.authentication.dmarc == "fail"
@@ -105,10 +105,11 @@ def record(claim: Claim, spam: bool, step: int, records: Records) -> None:
     """Enters a lesson, or with a step of -1 takes it out."""
     if not claim.keys:
         return
-    keys = claim.keys if claim.vouched else [claim.keys[0], *claim.keys[2:]]
+    proofs = claim.keys[1:] if claim.vouched else claim.keys[2:]
     if spam:
-        records.add(keys, step, 0)
+        records.add(proofs, step, 0)
         return
+    keys = [claim.keys[0], *proofs]
     # The records on names and likenesses count senders, not lessons.
     author = claim.author
     if _is_first_or_last(keys[0], step, records) and not author.shared:

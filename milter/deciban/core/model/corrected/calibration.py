@@ -9,15 +9,16 @@ from msgspec import Struct
 from deciban.core.model.corrected.arithmetic import log, logistic
 from deciban.core.model.interface import Summary
 
+# docs/model.md says what each of these is for, and what it gains.
 MIX = 0.4
-MIX_LESSONS = 3.0
-FIRST_SLOPE = 1.2
-SLOPE_FIRMNESS = 50.0
-OFFSET_FIRMNESS = 5.0
+FIRST_SLOPE = 1.27
+SLOPE_FIRMNESS = 35.0
+OFFSET_FIRMNESS = 4.0
 MISLABELLED = 0.01
-GAIN = 1.35
-MISSED_GAIN = 0.3
-SHIFT = -0.2
+GAIN = 1.3
+MISSED_GAIN = 0.6
+MISSED_GAIN_LESSONS = 60.0
+SHIFT = -0.3
 HAM_GAIN = 0.8
 # Just short of the default spam threshold.
 FIRST_BOUND = 4.5
@@ -49,9 +50,11 @@ class Calibration(Struct):
     def line(self) -> tuple[float, float]:
         """The unbounded evidence is the first of these times the log-odds, plus the second."""
         # Spam that users report is the spam that is hardest to tell from ham. A fit to that alone
-        # is too timid about the rest.
+        # is too timid about the rest, once there is ham enough to tell.
         missed: float = self.corrected_spam / (self.spam + 1) - self.corrected_ham / (self.ham + 1)
-        gain: float = GAIN * (1 + MISSED_GAIN * missed)
+        gain: float = GAIN * (
+            1 + MISSED_GAIN * missed * self.ham / (self.ham + MISSED_GAIN_LESSONS)
+        )
         shift: float = SHIFT if self.spam or self.ham else 0.0
         return gain * self.slope, gain * (self.slope * self._mix() + self.offset) + shift
 
@@ -107,8 +110,9 @@ class Calibration(Struct):
         self.offset = offset + max(-0.3, min(0.3, offset_step))
 
     def _mix(self) -> float:
-        """Takes off the tilt toward the class with more lessons."""
-        return MIX * log((self.ham + MIX_LESSONS) / (self.spam + MIX_LESSONS))
+        """Takes off the tilt from more spam lessons than ham lessons. The other tilt harms no ham,
+        and is left to the fit."""
+        return MIX * min(0.0, log((self.ham + 1) / (self.spam + 1)))
 
 
 def shrinkage(value: float, bound: float) -> float:

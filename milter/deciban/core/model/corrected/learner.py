@@ -23,6 +23,7 @@ from deciban.core.model.table import Table
 from deciban.core.sender.claim import record_key
 from deciban.core.sender.facts import Fact, facts_of_standing, record, standing_of
 
+# docs/model.md says what each of these is for, and what it gains.
 COST = 45.0
 REPLY_COST = 0.5
 DOUBTFUL_VOTE = 2.5
@@ -34,13 +35,16 @@ MOST_MEMORY = 2000.0
 
 REVIEWED = 1200
 """How many of the newest lessons of each class are reviewed. The older ones keep their pull."""
-_REVIEWS_OF_EACH_CLASS = 6
+# Of each class, with each new lesson. In a small model, one lesson moves the others more.
+_MOST_REVIEWS, _LEAST_REVIEWS, _REVIEWS_BY_LESSONS = 16, 4, 6000
+# All lessons share some tokens, so each whole step would jolt every score.
+_STEP = 0.7
 # A prime above REVIEWED, so that its multiples visit every lesson in turn.
 _STRIDE = 7919
 # In log-odds. Each change of a pull is a write of all the lesson's rows.
 _NEGLIGIBLE = 0.1
 _NEGLIGIBLE_IN_A_REBUILD = 0.02
-_ROUNDS_OF_A_REBUILD = 3
+_ROUNDS_OF_A_REBUILD = 4
 _LESSONS_A_FIT = 8
 _DEFAULT_SPAM_DB = 20.0
 _HELD_OUT_UNIT = 1 / 256
@@ -97,13 +101,13 @@ class CorrectedLearner:
         lesson: _Lesson = _Lesson(example, self._ledger)
         self._count(example, 1)
         self._reviewed[lesson.spam].append(lesson)
-        self._review(lesson, 0)
+        self._review(lesson, 1, 0)
         if all(self._reviewed.values()):
             lessons = int(self._calibration.spam + self._calibration.ham)
-            first = lessons * _REVIEWS_OF_EACH_CLASS
-            for turn in range(first, first + _REVIEWS_OF_EACH_CLASS):
+            reviews = max(_LEAST_REVIEWS, min(_MOST_REVIEWS, _REVIEWS_BY_LESSONS // lessons))
+            for turn in range(lessons * reviews, (lessons + 1) * reviews):
                 for own in self._reviewed.values():
-                    self._review(own[turn * _STRIDE % len(own)], _NEGLIGIBLE)
+                    self._review(own[turn * _STRIDE % len(own)], _STEP, _NEGLIGIBLE)
             if lessons <= 100 or lessons % _LESSONS_A_FIT == 0:
                 self._fit()
         self._memorise(lesson)
@@ -128,7 +132,7 @@ class CorrectedLearner:
         lessons = [lesson for _, lesson in sorted(places, key=lambda place: place[0])]
         for _ in range(_ROUNDS_OF_A_REBUILD):
             for lesson in lessons:
-                self._review(lesson, _NEGLIGIBLE_IN_A_REBUILD)
+                self._review(lesson, _STEP, _NEGLIGIBLE_IN_A_REBUILD)
                 yield
             self._fit()
         for lesson in lessons:
@@ -156,7 +160,7 @@ class CorrectedLearner:
         standing = standing_of(claim, self._senders.look_up, lesson.spam)
         return weighing, facts_of_standing(claim, standing)
 
-    def _review(self, lesson: _Lesson, negligible: float) -> None:
+    def _review(self, lesson: _Lesson, step: float, negligible: float) -> None:
         weighing, facts = self._weigh_without(lesson)
         log_odds: float = weighing.content + weighing.traits
         for fact in facts:
@@ -167,10 +171,11 @@ class CorrectedLearner:
             # A lesson that the vote contradicts may be mislabelled.
             cost *= logistic(DOUBT_SLOPE * (sign * weighing.vote + DOUBTFUL_VOTE))
         effect: float = weighing.pull_effect
-        pull: cython.int = round(sign * _pull(sign * log_odds, cost, effect) / PULL_UNIT)
-        if abs(pull - lesson.pull) * PULL_UNIT * effect > negligible:
-            add(self._table, lesson.features.slots, pull - lesson.pull, 0)
-            lesson.pull = pull
+        lacking: float = sign * _pull(sign * log_odds, cost, effect) - lesson.pull * PULL_UNIT
+        if abs(lacking) * effect > negligible:
+            change: cython.int = round(step * lacking / PULL_UNIT)
+            add(self._table, lesson.features.slots, change, 0)
+            lesson.pull += change
         lesson.held_out = round(max(-100.0, min(100.0, log_odds)) / _HELD_OUT_UNIT)
         lesson.save(self._ledger)
 

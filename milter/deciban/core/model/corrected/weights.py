@@ -30,18 +30,20 @@ _SHARED = cython.declare(cython.const[cython.uint], 0xFFF)
 PULL_UNIT = 1.0 / 65536
 MEMORY_UNIT = 1.0 / 8
 
-SMOOTHING = 0.04
-TRAIT_SMOOTHING = 0.3
+# docs/model.md says what each of these is for, and what it gains.
+SMOOTHING = 0.05
+TRAIT_SMOOTHING = 0.45
 LEAN = 0.3
-LEAST_STRENGTH = 0.6
-WORD_SAY = 4.5
-HEADER_SHARE = 0.35
-REACH = 7.0
-REACH_LESSONS = 15.0
-LENGTH_POWER = 0.15
-TRAIT_GAIN = 55.0
-# About what one known word adds to a sum of squared strengths, and what a usual message does.
-SHORT = 30.0
+LEAST_STRENGTH = 0.55
+WORD_SAY = 8.0
+HEADER_SHARE = 0.42
+REACH = 6.0
+REACH_LESSONS = 18.0
+LENGTH_POWER = 0.25
+TRAIT_REACH = 5.0
+TRAIT_GAIN = 45.0
+# Sums of squared strengths: of two known tokens, and of a usual message.
+SHORT = 40.0
 USUAL = 4500.0
 
 _MOST = cython.declare(cython.int, MOST_TOKENS + MOST_TRAITS)
@@ -97,6 +99,7 @@ class Weighing:
     content = cython.declare(cython.double, visibility="readonly")
     """The vote, the correction and the memory."""
     traits = cython.declare(cython.double, visibility="readonly")
+    """The traits' own vote and correction."""
     scale = cython.declare(cython.double, visibility="readonly")
     pull_effect = cython.declare(cython.double, visibility="readonly")
     """How far a pull of 1 by a lesson on this message would move its log-odds."""
@@ -106,6 +109,7 @@ class Weighing:
     _pulls = cython.declare(cython.float[2112])
     _header_scale: cython.double
     _body_scale: cython.double
+    _trait_scale: cython.double
     _memory_scale: cython.double
     _tokens: cython.Py_ssize_t
     _count: cython.Py_ssize_t
@@ -195,13 +199,18 @@ class Weighing:
         header: float = _dot(header_says, strengths, count)
         body: float = _dot(body_says, strengths, count)
         # A few lessons say little, and a longer text says somewhat more.
-        reach: float = REACH * fewer / (fewer + REACH_LESSONS)
+        maturity: float = fewer / (fewer + REACH_LESSONS)
+        reach: float = REACH * maturity
         length: float = exp(LENGTH_POWER * log((header + body + SHORT) / USUAL))
         # The header has a share of its own, which no length of text can drown.
         self._header_scale = reach * HEADER_SHARE / (header + SHORT)
         self._body_scale = (reach - self._header_scale * header) * length / (body + SHORT)
         self.vote = self._header_scale * _dot(header_says, self._bayes, count)
         self.vote += self._body_scale * _dot(body_says, self._bayes, count)
+        traits: cython.Py_ssize_t = self._count - count
+        strengths += count
+        self._trait_scale = TRAIT_REACH * maturity / (_dot(strengths, strengths, traits) + SHORT)
+        self.traits = self._trait_scale * _dot(strengths, self._bayes + count, traits)
 
     @cython.cfunc
     def _correct(self) -> cython.void:
@@ -212,14 +221,14 @@ class Weighing:
         for i in range(count):
             squares[i] = strengths[i] * strengths[i]
         size: float = _dot(strengths, strengths, count)
-        self.scale = 1 / sqrt(size + 3 * SHORT)
+        self.scale = 1 / sqrt(size + SHORT)
         self.content = self.vote + self.scale * PULL_UNIT * _dot(squares, self._pulls, count)
         trait_size: float = 0
         trait_pull: float = 0
         for i in range(count, self._count):
             trait_size += strengths[i]
             trait_pull += strengths[i] * self._pulls[i]
-        self.traits = self.scale * TRAIT_GAIN * PULL_UNIT * trait_pull
+        self.traits += self.scale * TRAIT_GAIN * PULL_UNIT * trait_pull
         self.pull_effect = self.scale * (size + TRAIT_GAIN * trait_size)
 
     @cython.cfunc
@@ -250,7 +259,7 @@ class Weighing:
             strength: float = self._strengths[i]
             pull: float = self.scale * PULL_UNIT * strength * self._pulls[i]
             if i >= self._tokens:
-                shares.append(TRAIT_GAIN * pull)
+                shares.append(TRAIT_GAIN * pull + self._trait_scale * strength * self._bayes[i])
             elif slot[i] & _ROW_MASK < _FIRST_WORD:
                 shares.append(strength * (pull + self._header_scale * self._bayes[i]))
             else:
