@@ -62,7 +62,7 @@ def test_patches_are_counted():
 def test_the_state_of_another_model_is_refused(model):
     learner = model.learner()
     for tables, summary in (
-        ({"tokens": Table(4096), "senders": Table(4096), "lessons": Table(4096)}, (1,) * 6),
+        ({"tokens": Table(4096), "senders": Table(4096), "lessons": Table(4096)}, (1,) * 7),
         ({}, (1, 1, 1)),
         (learner.tables(), (1, 1)),
     ):

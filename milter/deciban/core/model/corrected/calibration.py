@@ -12,12 +12,13 @@ from deciban.core.model.interface import Summary
 # docs/model.md says what each of these is for, and what it gains.
 MIX = 0.4
 FIRST_SLOPE = 1.27
-SLOPE_FIRMNESS = 35.0
+SLOPE_FIRMNESS = 40.0
 OFFSET_FIRMNESS = 4.0
-MISLABELLED = 0.01
+MISLABELLED = 0.03
 GAIN = 1.3
 MISSED_GAIN = 0.6
-MISSED_GAIN_LESSONS = 60.0
+MISSED_GAIN_LESSONS = 90.0
+REPLY_WEIGHT = 0.3
 SHIFT = -0.3
 HAM_GAIN = 0.8
 # Just short of the default spam threshold.
@@ -32,29 +33,36 @@ class Calibration(Struct):
     spam: float = 0.0
     ham: float = 0.0
     corrected_spam: float = 0.0
-    """The lessons that were taught because the verdict was wrong."""
+    """The lessons that were taught because the verdict was wrong or unsure."""
     corrected_ham: float = 0.0
+    replies: float = 0.0
+    """The ham lessons that were drawn from answered mail."""
     slope: float = FIRST_SLOPE
     offset: float = 0.0
 
-    def count(self, spam: bool, correction: bool, step: int) -> None:
+    def count(self, spam: bool, correction: bool, reply: bool, step: int) -> None:
         if spam:
             self.spam = max(self.spam + step, 0)
             self.corrected_spam = min(max(self.corrected_spam + step * correction, 0), self.spam)
         else:
             self.ham = max(self.ham + step, 0)
             self.corrected_ham = min(max(self.corrected_ham + step * correction, 0), self.ham)
+            self.replies = min(max(self.replies + step * reply, 0), self.ham)
         if not self.spam or not self.ham:
             self.slope, self.offset = FIRST_SLOPE, 0.0
+
+    def fairness(self) -> float:
+        """1 while the ham lessons are a fair sample, and 0 once half of them are corrections."""
+        return max(0.0, 1 - 2 * self.corrected_ham / (self.ham + 1))
 
     def line(self) -> tuple[float, float]:
         """The unbounded evidence is the first of these times the log-odds, plus the second."""
         # Spam that users report is the spam that is hardest to tell from ham. A fit to that alone
-        # is too timid about the rest, once there is ham enough to tell.
+        # is too timid about the rest, once there are lessons enough to tell.
         missed: float = self.corrected_spam / (self.spam + 1) - self.corrected_ham / (self.ham + 1)
-        gain: float = GAIN * (
-            1 + MISSED_GAIN * missed * self.ham / (self.ham + MISSED_GAIN_LESSONS)
-        )
+        pairs: float = self.spam * (self.ham - (1 - REPLY_WEIGHT) * self.replies)
+        maturity: float = pairs / (pairs + MISSED_GAIN_LESSONS * MISSED_GAIN_LESSONS)
+        gain: float = GAIN * (1 + MISSED_GAIN * missed * maturity)
         shift: float = SHIFT if self.spam or self.ham else 0.0
         return gain * self.slope, gain * (self.slope * self._mix() + self.offset) + shift
 
@@ -73,7 +81,10 @@ class Calibration(Struct):
         return FIRST_BOUND + BOUND_A_LESSON * trusted
 
     def fit(self, ham: list[float], spam: list[float]) -> None:
-        """One Newton step of a logistic fit to held-out log-odds, with classes of equal weight."""
+        """One Newton step of a logistic fit to held-out log-odds, with classes of equal weight.
+
+        To corrections alone the model seems always wrong, so they leave the fit where it began.
+        """
         slope: float = self.slope
         offset: float = self.offset
         mix: float = self._mix()
@@ -86,7 +97,7 @@ class Calibration(Struct):
         log_odds: float
         sign: cython.int
         for sign, own in ((-1, ham), (1, spam)):
-            weight: float = min(len(ham), len(spam)) / max(len(own), 1)
+            weight: float = self.fairness() * min(len(ham), len(spam)) / max(len(own), 1)
             for log_odds in own:
                 log_odds += mix
                 margin: float = sign * (slope * log_odds + offset)

@@ -12,7 +12,7 @@ import cython
 from msgspec.structs import astuple, replace
 
 from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT, logistic
-from deciban.core.model.corrected.calibration import Calibration, calibration_of
+from deciban.core.model.corrected.calibration import REPLY_WEIGHT, Calibration, calibration_of
 from deciban.core.model.corrected.evidence import LESSONS, SENDERS, TOKENS, calibrated
 from deciban.core.model.corrected.features import Features
 from deciban.core.model.corrected.layout import TABLE_ROWS
@@ -25,8 +25,8 @@ from deciban.core.sender.facts import Fact, facts_of_standing, record, standing_
 
 # docs/model.md says what each of these is for, and what it gains.
 COST = 45.0
-REPLY_COST = 0.5
-DOUBTFUL_VOTE = 2.5
+CORRECTION_MARGIN = 2.0
+DOUBTFUL_VOTE = 1.8
 DOUBT_SLOPE = 1.4
 LESSONS_TO_DOUBT = 3
 # Enough for the copies of a lesson to pass the default thresholds at the least favourable prior.
@@ -46,7 +46,7 @@ _NEGLIGIBLE = 0.1
 _NEGLIGIBLE_IN_A_REBUILD = 0.02
 _ROUNDS_OF_A_REBUILD = 4
 _LESSONS_A_FIT = 8
-_DEFAULT_SPAM_DB = 20.0
+_DEFAULT_UNSURE_DB, _DEFAULT_SPAM_DB = -5.0, 20.0
 _HELD_OUT_UNIT = 1 / 256
 
 
@@ -150,7 +150,9 @@ class CorrectedLearner:
     def _count(self, example: Example, step: int) -> None:
         count(self._table, example.features.slots, example.spam, step)
         record(example.features.claim, example.spam, step, self._senders)
-        self._calibration.count(example.spam, _is_correction(example), step)
+        self._calibration.count(
+            example.spam, _is_correction(example), example.source == "reply", step
+        )
 
     def _weigh_without(self, lesson: _Lesson) -> tuple[Weighing, list[Fact]]:
         """As the other lessons see it, which is how new mail is seen."""
@@ -166,12 +168,14 @@ class CorrectedLearner:
         for fact in facts:
             log_odds += fact.db / DECIBELS_PER_NAT
         sign: float = 1 if lesson.spam else -1
-        cost: float = COST * weighing.scale * (REPLY_COST if lesson.from_reply else 1)
+        cost: float = COST * weighing.scale * (REPLY_WEIGHT if lesson.from_reply else 1)
         if min(self._calibration.spam, self._calibration.ham) >= LESSONS_TO_DOUBT:
             # A lesson that the vote contradicts may be mislabelled.
             cost *= logistic(DOUBT_SLOPE * (sign * weighing.vote + DOUBTFUL_VOTE))
         effect: float = weighing.pull_effect
-        lacking: float = sign * _pull(sign * log_odds, cost, effect) - lesson.pull * PULL_UNIT
+        # Corrections also stand for the easy mail that nobody teaches, so they go further.
+        margin: float = sign * log_odds - CORRECTION_MARGIN * (1 - self._calibration.fairness())
+        lacking: float = sign * _pull(margin, cost, effect) - lesson.pull * PULL_UNIT
         if abs(lacking) * effect > negligible:
             change: cython.int = round(step * lacking / PULL_UNIT)
             add(self._table, lesson.features.slots, change, 0)
@@ -225,7 +229,9 @@ def _held_out(lessons: deque[_Lesson]) -> list[float]:
 
 
 def _is_correction(example: Example) -> bool:
-    """Whether it was taught because the verdict was wrong, and so is no fair sample."""
+    """Whether it was taught because the verdict was wrong or unsure, and so is no fair sample."""
     if example.source != "correction":
         return False
-    return example.earlier_db is None or (example.earlier_db >= _DEFAULT_SPAM_DB) != example.spam
+    if (db := example.earlier_db) is None:
+        return True
+    return db < _DEFAULT_SPAM_DB if example.spam else db >= _DEFAULT_UNSURE_DB

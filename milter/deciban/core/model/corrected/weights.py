@@ -32,7 +32,7 @@ MEMORY_UNIT = 1.0 / 8
 
 # docs/model.md says what each of these is for, and what it gains.
 SMOOTHING = 0.05
-TRAIT_SMOOTHING = 0.45
+TRAIT_SMOOTHING = 0.7
 LEAN = 0.3
 LEAST_STRENGTH = 0.55
 WORD_SAY = 8.0
@@ -40,8 +40,7 @@ HEADER_SHARE = 0.42
 REACH = 6.0
 REACH_LESSONS = 18.0
 LENGTH_POWER = 0.25
-TRAIT_REACH = 5.0
-TRAIT_GAIN = 45.0
+TRAIT_GAIN = 35.0
 # Sums of squared strengths: of two known tokens, and of a usual message.
 SHORT = 40.0
 USUAL = 4500.0
@@ -199,8 +198,7 @@ class Weighing:
         header: float = _dot(header_says, strengths, count)
         body: float = _dot(body_says, strengths, count)
         # A few lessons say little, and a longer text says somewhat more.
-        maturity: float = fewer / (fewer + REACH_LESSONS)
-        reach: float = REACH * maturity
+        reach: float = REACH * fewer / (fewer + REACH_LESSONS)
         length: float = exp(LENGTH_POWER * log((header + body + SHORT) / USUAL))
         # The header has a share of its own, which no length of text can drown.
         self._header_scale = reach * HEADER_SHARE / (header + SHORT)
@@ -209,7 +207,7 @@ class Weighing:
         self.vote += self._body_scale * _dot(body_says, self._bayes, count)
         traits: cython.Py_ssize_t = self._count - count
         strengths += count
-        self._trait_scale = TRAIT_REACH * maturity / (_dot(strengths, strengths, traits) + SHORT)
+        self._trait_scale = reach / (_dot(strengths, strengths, traits) + SHORT)
         self.traits = self._trait_scale * _dot(strengths, self._bayes + count, traits)
 
     @cython.cfunc
