@@ -12,15 +12,15 @@ from deciban.core.model.interface import Summary
 # docs/model.md says what each of these is for, and what it gains.
 MIX = 0.4
 FIRST_SLOPE = 1.27
-SLOPE_FIRMNESS = 40.0
-OFFSET_FIRMNESS = 4.0
+SLOPE_FIRMNESS = 20.0
+OFFSET_FIRMNESS = 7.0
 MISLABELLED = 0.03
 GAIN = 1.3
 MISSED_GAIN = 0.6
 MISSED_GAIN_LESSONS = 90.0
 REPLY_WEIGHT = 0.3
 SHIFT = -0.3
-HAM_GAIN = 0.8
+HAM_GAIN = 0.7
 # Just short of the default spam threshold.
 FIRST_BOUND = 4.5
 BOUND_A_LESSON = 0.6

@@ -26,7 +26,7 @@ from deciban.core.sender.facts import Fact, facts_of_standing, record, standing_
 # docs/model.md says what each of these is for, and what it gains.
 COST = 45.0
 CORRECTION_MARGIN = 2.0
-DOUBTFUL_VOTE = 1.8
+DOUBTFUL_VOTE = 1.2
 DOUBT_SLOPE = 1.4
 LESSONS_TO_DOUBT = 3
 # Enough for the copies of a lesson to pass the default thresholds at the least favourable prior.
@@ -44,7 +44,7 @@ _STRIDE = 7919
 # In log-odds. Each change of a pull is a write of all the lesson's rows.
 _NEGLIGIBLE = 0.1
 _NEGLIGIBLE_IN_A_REBUILD = 0.02
-_ROUNDS_OF_A_REBUILD = 4
+_MOST_ROUNDS, _LEAST_ROUNDS, _ROUNDS_BY_LESSONS = 20, 4, 4000
 _LESSONS_A_FIT = 8
 _DEFAULT_UNSURE_DB, _DEFAULT_SPAM_DB = -5.0, 20.0
 _HELD_OUT_UNIT = 1 / 256
@@ -130,7 +130,8 @@ class CorrectedLearner:
         # Evenly mixed, since a run of one class would tilt the pulls of the other.
         places = [((n + 0.5) / len(own), own[n]) for own in (ham, spam) for n in range(len(own))]
         lessons = [lesson for _, lesson in sorted(places, key=lambda place: place[0])]
-        for _ in range(_ROUNDS_OF_A_REBUILD):
+        rounds = _ROUNDS_BY_LESSONS // (len(lessons) + 1)
+        for _ in range(max(_LEAST_ROUNDS, min(_MOST_ROUNDS, rounds))):
             for lesson in lessons:
                 self._review(lesson, _STEP, _NEGLIGIBLE_IN_A_REBUILD)
                 yield
