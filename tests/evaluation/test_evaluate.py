@@ -64,6 +64,37 @@ def test_feedback_on_errors_teaches_only_what_was_wrong_or_unsure(index, tmp_pat
     assert taught["ham"] < 20
 
 
+def test_users_teach_little_and_late_and_by_their_seed(tmp_path):
+    index = write_index(tmp_path, lessons(250))
+    scores = scores_of(tmp_path, index, "--feedback", "users", "--seed", 1)
+    assert {db for _, db in scores[:21]} == {0}
+    assert scores != scores_of(tmp_path, index, "--feedback", "users")
+    reply = json.loads(evaluate(index, "--feedback", "users", "--seed", 1, "--json").stdout)
+    assert 10 < reply["lessons"]["ham"] < 45 and 0 < reply["lessons"]["spam"] < 45
+    # The figures are those of the second half.
+    assert reply["errors"] == [
+        {
+            "threshold_db": limit,
+            "ham_flagged": sum(c == "ham" and round(db, 1) >= limit for c, db in scores[250:]),
+            "spam_missed": sum(c == "spam" and round(db, 1) < limit for c, db in scores[250:]),
+        }
+        for limit in (-5, 10, 15, 20, 30)
+    ]
+    assert "--feedback users" in evaluate(index, "--seed", 1).stderr
+
+
+def test_the_flagged_ham_is_named(tmp_path):
+    index = write_index(tmp_path, [*lessons(30), ("ham", letter("spam", 99))])
+    named = evaluate(index, "--flagged").stdout.partition("Flagged ham:")[2]
+    assert named.strip().endswith("my mail/60")
+
+
+def test_lessons_expire_as_in_the_daemon(index, tmp_path):
+    (tmp_path / "deciban.toml").write_text("max_lessons = 10\n")
+    reply = json.loads(evaluate(index, "--config", tmp_path / "deciban.toml", "--json").stdout)
+    assert min(reply["lessons"].values()) >= 4 and sum(reply["lessons"].values()) <= 10
+
+
 @pytest.mark.parametrize(
     "save",
     [

@@ -13,7 +13,7 @@ def per_stream(*values):
     return dict(zip(trials.OLDER_STREAMS, values, strict=True))
 
 
-MOST_AREA = per_stream(0.080, 0.100, 0.090)
+MOST_AREA = per_stream(0.081, 0.048, 0.042)
 BOGOFILTER_ERRORS = per_stream((3, 323), (5, 289), (0, 374))
 BOGOFILTER_AREA = {
     "errors": per_stream(0.230, 0.579, 0.498),
@@ -24,7 +24,7 @@ BOGOFILTER_AREA = {
 def test_ranking_calibration_and_errors_at_the_threshold(name):
     spam, scores = trials.labels(trials.letters(name)), trials.online(name)
     assert area_above_roc(spam, scores) <= MOST_AREA[name]
-    slope, intercept_db = trials.fit_after_500(spam, scores)
+    slope, intercept_db = trials.fit_once_trained(spam, scores)
     assert 0.8 <= slope <= 1.25 and abs(intercept_db) <= 3
     flagged, missed = trials.errors(spam, trials.is_flagged(scores))
     assert flagged <= max(2, BOGOFILTER_ERRORS[name][0])

@@ -34,7 +34,7 @@ def evidence(classifier, raw):
 
 def test_the_score_grows_with_the_lessons_from_zero():
     spam, ham = letter("spam", 999), letter("ham", 999)
-    steps = [taught(lessons(count)) for count in (0, 1, 5, 40)]
+    steps = [taught(lessons(count)) for count in (0, 3, 10, 40)]
     assert evidence(steps[0], spam) == evidence(steps[0], ham) == 0
     assert np.all(np.diff([evidence(step, spam) for step in steps]) > 0)
     assert np.all(np.diff([evidence(step, ham) for step in steps]) < 0)

@@ -136,8 +136,8 @@ def changed_by_a_rebuild(name, feedback):
     return float(np.mean([trial.judge(each).verdict != before[n] for n, each in enumerate(test)]))
 
 
-def ham_flagged_after_few_lessons(name, spam_lessons, ham_lessons, draws=10):
-    """A share, as a mean of the draws. The mail that is judged also moves the prior."""
+def errors_after_few_lessons(name, spam_lessons, ham_lessons, draws=10):
+    """`error_shares`, as a mean of the draws. The mail that is judged also moves the prior."""
     mail, shares = letters(name), []
     for draw in range(draws):
         dice = random.Random(draw)
@@ -146,9 +146,8 @@ def ham_flagged_after_few_lessons(name, spam_lessons, ham_lessons, draws=10):
         taught = {each.name for each in lessons}
         test = [each for each in mail if each.name not in taught]
         test = dice.sample(test, min(len(test), 600))
-        flagged = is_flagged(scores(trained(lessons, "traffic"), test))
-        shares.append(flagged[~labels(test)].mean())
-    return float(np.mean(shares))
+        shares.append(error_shares(labels(test), scores(trained(lessons, "traffic"), test)))
+    return np.mean(shares, axis=0).tolist()
 
 
 def caught_with_thread_headers(name, sample=200):
@@ -169,8 +168,10 @@ def errors(spam, flagged):
     return int((flagged & ~spam)[start:].sum()), int((~flagged & spam)[start:].sum())
 
 
-def fit_after_500(spam, scores_db):
-    return logistic_fit(spam[500:], scores_db[500:])
+def fit_once_trained(spam, scores_db):
+    """After 500 messages, or after the first tenth of a stream of under 2,000."""
+    start = 500 if len(spam) >= 2000 else len(spam) // 10
+    return logistic_fit(spam[start:], scores_db[start:])
 
 
 def cut_off_shift(name):
