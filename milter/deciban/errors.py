@@ -31,6 +31,12 @@ class StorageError(DecibanError):
     code = "storage"
 
 
+class DamagedError(StorageError):
+    """The database cannot be used. The exit code tells systemd that a restart would not help."""
+
+    exit_code = 78
+
+
 class NotReadyError(DecibanError):
     """There is no model to score with just now. Mail is deferred."""
 

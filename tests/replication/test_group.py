@@ -1,52 +1,25 @@
 import signal
 import subprocess
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
-from deciban.core.message.intake import take
-from deciban.store.copies import pack
 from support.daemon import free_port, wait_for
+from support.damage import damage_copy
+from support.group import (
+    SECRET,
+    STREAM,
+    assert_agree,
+    await_counts,
+    await_peers,
+    events_in,
+    in_stream,
+)
 from support.letters import UNSEEN, lessons, letter
 from support.redis import RedisServer
-
-STREAM = "deciban:lessons"
-SECRET = letter("ham", 999, "The safe opens with tangerine-walrus-4711.")
-
-
-@pytest.fixture
-def server(tmp_path):
-    with RedisServer(tmp_path) as running:
-        yield running
-
-
-@pytest.fixture
-def hosts(start, server):
-    hosts = [start(redis=server.url, workers=1) for _ in range(3)]
-    wait_for(lambda: all(host.status()["replication"]["peers"] == 2 for host in hosts))
-    return hosts
-
-
-def await_counts(hosts, spam, ham):
-    wait_for(lambda: all(host.status()["lessons"] == {"spam": spam, "ham": ham} for host in hosts))
-
-
-def assert_agree(hosts):
-    def taught(host):
-        entries = host.must("LESSONS", limit=10**6)["lessons"]
-        return sorted((entry["digest"], entry["time"], entry["label"]) for entry in entries)
-
-    wait_for(lambda: all(taught(host) == taught(hosts[0]) for host in hosts[1:]), pause=0.2)
-    for host in hosts:
-        host.must("REBUILD")
-    assert [host.scores(UNSEEN) for host in hosts[1:]] == [hosts[0].scores(UNSEEN)] * len(hosts[1:])
-    wait_for(lambda: all(host.metric("deciban_replication_lag_seconds") == 0 for host in hosts))
-
-
-def in_stream(server, raw):
-    copy = pack(take(raw).message())
-    return any(fields[b"copy"] == copy for _, fields in server.client.xrange(STREAM))
 
 
 def test_lessons_relabels_and_forgets_reach_every_host(hosts):
@@ -160,29 +133,29 @@ def test_trained_hosts_found_a_group_and_an_old_reset_wipes_nothing(start, serve
 def test_forgotten_text_leaves_redis_and_an_absent_host_does_not_bring_it_back(server, hosts):
     hosts[0].learn("ham", SECRET)
     await_counts(hosts, 0, 1)
-    assert in_stream(server, SECRET)
+    assert in_stream(server)
     hosts[2].kill()
     hosts[1].must("FORGET", payload=SECRET)
-    wait_for(lambda: not in_stream(server, SECRET))
+    wait_for(lambda: not in_stream(server))
     hosts[2].start()
     await_counts(hosts, 0, 0)
     assert_agree(hosts)
-    wait_for(lambda: not in_stream(server, SECRET))
+    wait_for(lambda: not in_stream(server))
 
 
-@pytest.mark.parametrize("version", ["2", "1"])
+@pytest.mark.parametrize("version", ["3", "2", "1"])
 def test_an_unreadable_entry_halts_replication_but_not_scoring(server, hosts, version):
     entry = server.client.xadd(STREAM, {"format": version, "event": "?", "copy": ""})
     wait_for(lambda: all(host.metric("deciban_replication_halted") for host in hosts))
     hosts[0].learn_all(lessons(3))
-    wait_for(lambda: server.client.xlen(STREAM) == 7)
+    wait_for(lambda: len(events_in(server)) == 7)
     assert f"halted: entry {entry.decode()}" in hosts[1].run("status").stdout
     assert hosts[1].status()["lessons"] == {"spam": 0, "ham": 0}
     assert hosts[1].metric("deciban_errors_total", kind="replication") == 1
     assert all(host.probe(SECRET) for host in hosts)
     server.client.xdel(STREAM, entry)
     await_counts(hosts, 3, 3)
-    assert hosts[1].metric("deciban_replication_halted") == 0
+    wait_for(lambda: hosts[1].metric("deciban_replication_halted") == 0)
 
 
 def test_a_sentinel_failover_that_loses_entries_loses_no_lesson(start, tmp_path):
@@ -234,3 +207,51 @@ def test_tls_and_a_password_from_a_file(start, tmp_path):
         outsider = start(redis=url)
         assert "uthentication" in wait_for(lambda: outsider.status()["replication"]["error"])
         assert "open-sesame" not in hosts[0].log() + hosts[0].run("status", "--json").stdout
+
+
+def test_a_damaged_copy_is_mended_from_another_host(server, pair):
+    first, second = pair
+    first.learn_all(lessons(5))
+    digest = first.learn("ham", SECRET)["digest"]
+    await_counts(pair, 5, 6)
+    second.stop()
+    damage_copy(second.state, digest)
+    second.start().must("REBUILD")
+    assert digest in second.log()
+    wait_for(lambda: second.status()["damaged_lessons"] == 0)
+    assert_agree(pair)
+
+
+def test_a_copy_that_no_host_can_send_is_not_asked_for_again(server, join):
+    first = join()
+    first.learn_all(lessons(5))
+    digest = first.learn("ham", SECRET)["digest"]
+    first.stop()
+    damage_copy(first.state, digest)
+    server.client.flushall()
+    hosts = await_peers([first.start(), join()])
+    await_counts(hosts[1:], 5, 5)
+    wait_for(lambda: not any(host.status()["replication"]["lag_seconds"] for host in hosts))
+    length = server.client.xlen(STREAM)
+    time.sleep(3)
+    assert server.client.xlen(STREAM) == length and len(events_in(server)) == 10
+    assert first.status()["damaged_lessons"] == 1
+
+
+def test_hosts_that_never_rest_are_in_step_all_the_same(server, pair):
+    done = threading.Event()
+
+    def teach(host, start):
+        count = 0
+        while not done.wait(0.02):
+            host.learn("ham", letter("ham", start + count))
+            count += 1
+        return count
+
+    with ThreadPoolExecutor() as pool:
+        teaching = [pool.submit(teach, host, 10**5 * n) for n, host in enumerate(pair)]
+        time.sleep(3)
+        reply = pair[0].ask("ROLLBACK", by="nobody")
+        done.set()
+    assert reply["ok"], reply
+    await_counts(pair, 0, sum(each.result() for each in teaching))

@@ -92,7 +92,7 @@ def test_old_tombstones_go(start):
         daemon.must("FORGET", payload=raw)
     assert len(stored(daemon, b"events")) == 20
     restart(daemon, patched("from deciban.training import clock; clock._MOST_AT_A_START *= 999"))
-    wait_for(lambda: len(stored(daemon, b"events")) == 1)
+    wait_for(lambda: not stored(daemon, b"events"))
 
 
 @pytest.mark.parametrize("error", ["ZeroDivisionError()", "OSError(13, 'Permission denied')"])

@@ -66,7 +66,9 @@ SYNTAX = {
     "REBUILD": Syntax("REBUILD"),
     "COMPACT": Syntax("COMPACT"),
     "BACKUP": Syntax("BACKUP [send]", words=([], ["send"])),
-    "RESTORE": Syntax("RESTORE [add] N", words=([], ["add"]), payload=LARGEST_BACKUP),
+    "RESTORE": Syntax(
+        "RESTORE [add|replace] N", words=([], ["add"], ["replace"]), payload=LARGEST_BACKUP
+    ),
     "HELP": Syntax("HELP", for_trainers=True),
 }
 

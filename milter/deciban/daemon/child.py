@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from deciban.errors import DamagedError
 from deciban.monitoring import counters
 from deciban.monitoring.log import count_dropped_lines_in
 from deciban.settings import Settings
@@ -57,9 +58,12 @@ class Child:
         return time.monotonic() - self._started > _RESTART_SECONDS
 
     def exit_reason(self) -> str:
+        """Raises the child's error instead, if it is one that no restart mends."""
         with suppress(EOFError, OSError):
             while self.orders.poll():
                 if error := self.orders.recv():
+                    if isinstance(error, DamagedError):
+                        raise error
                     return str(error)
         code = self.process.exitcode or 0
         return f"signal {-code}" if code < 0 else f"status {code}"

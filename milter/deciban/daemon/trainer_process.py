@@ -24,8 +24,10 @@ from deciban.monitoring.log import log
 from deciban.monitoring.metrics import serve_metrics
 from deciban.settings import Settings
 from deciban.store.backup_files import remove_unfinished_backups
-from deciban.store.database import FORMAT, damaged
+from deciban.store.database import FORMAT
 from deciban.store.migration import migrate
+from deciban.store.soundness import damaged, make_sound
+from deciban.training.damage import wait_for_damage
 from deciban.training.trainer import Trainer
 from deciban.training.upkeep import Upkeep
 from deciban.users.entries import keep_entries_bounded
@@ -105,6 +107,13 @@ async def _start(
     settings: Settings, shared: counters.Counters, queue: Queue
 ) -> tuple[Services, Upkeep]:
     remove_unfinished_backups(settings.state)
+
+    def warn_workers() -> None:
+        shared.trainer[counters.FILE_NUMBER] += 1
+
+    if problem := await asyncio.to_thread(make_sound, settings.state, warn_workers):
+        shared.trainer[counters.ERRORS["storage"]] += 1
+        log(f"error: the database was damaged ({problem}); its lessons are now in a new file")
     try:
         if backup := await asyncio.to_thread(migrate, settings.state):
             log(f"upgraded the database to format {FORMAT}; its backup is {backup}")
@@ -117,10 +126,21 @@ async def _start(
     if settings.metrics != "off":
         serve_metrics(settings.metrics, shared, lambda: msgspec.to_builtins(services.status()))
     _keep_running(upkeep.run())
+    _keep_running(_leave_at_damage(trainer))
     _keep_running(keep_entries_bounded(trainer))
     if replicator:
         _keep_running(replicator.run())
     return services, upkeep
+
+
+async def _leave_at_damage(trainer: Trainer) -> None:
+    cause = await wait_for_damage(trainer)
+    trainer.count(counters.ERRORS["storage"])
+    log(
+        f"error: the database is damaged ({cause}), so recent scores may be wrong; "
+        "a new trainer will repair it if it can"
+    )
+    os._exit(1)
 
 
 def _replicator(trainer: Trainer) -> "Replicator | None":

@@ -11,6 +11,10 @@ _READABLE = (b"1", FORMAT)
 
 EntryId = tuple[int, int]
 START: EntryId = (0, 0)
+Fields = dict[bytes, bytes]
+
+MARKER: Fields = {b"format": FORMAT}
+"""An entry without an event. It gives hosts a common position, and halts those of format 1."""
 
 _EVENTS: msgspec.msgpack.Decoder[Event] = msgspec.msgpack.Decoder(Event)
 
@@ -19,14 +23,24 @@ class UnreadableError(Exception):
     pass
 
 
-class Report(msgspec.Struct, frozen=True):
-    """Two hosts at one position, with nothing left to publish, should have the same checksums."""
+class Report(msgspec.Struct):
+    """A host's state. A host of format 1 reads the first three fields, and passes over the rest."""
 
     time: float
     """By Redis's clock, so that the hosts' own need not agree."""
     position: EntryId
     checksums: list[int] | None
-    """None while the host has events to publish, or is halted."""
+    """Only from a host of format 1 that follows the stream. It compares itself with no other."""
+    format: int = 1
+    total: int = 0
+    """The checksum of all its events."""
+    events: int = 0
+    settled: bool = False
+    """It has read the whole stream, and has nothing left to publish."""
+    buckets: bytes = b""
+    """The checksum of each bucket, while its total differs from another's."""
+    inventory: dict[int, bytes] = {}
+    """The marks of its events in some buckets that differ. The others publish what it lacks."""
 
 
 def parse_id(text: bytes) -> EntryId:
@@ -38,11 +52,11 @@ def format_id(entry: EntryId) -> str:
     return f"{entry[0]}-{entry[1]}"
 
 
-def encode_entry(event: Event, copy: bytes) -> dict[bytes, bytes]:
+def encode_entry(event: Event, copy: bytes) -> Fields:
     return {b"format": FORMAT, b"event": msgspec.msgpack.encode(event), b"copy": copy}
 
 
-def decode_entry(fields: dict[bytes, bytes]) -> tuple[Event, bytes]:
+def decode_entry(fields: Fields) -> tuple[Event, bytes]:
     found = fields.get(b"format", b"none")
     if found not in _READABLE:
         raise UnreadableError(
@@ -57,6 +71,7 @@ def decode_entry(fields: dict[bytes, bytes]) -> tuple[Event, bytes]:
             unpack(copy)
             if event.digest == EVERY_MESSAGE or not 0 <= event.time < 1 << 63:
                 raise ValueError("no message has that digest or time")
-    except (KeyError, ValueError, msgspec.DecodeError) as error:
-        raise UnreadableError(f"is damaged ({error})") from None
+    except (KeyError, ValueError, msgspec.DecodeError):
+        # Not the library's words, which may quote the entry.
+        raise UnreadableError("is damaged") from None
     return event, copy

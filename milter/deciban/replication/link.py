@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from redis import InvalidResponse
 from redis.asyncio import Redis, Sentinel
 from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
@@ -14,14 +15,17 @@ from deciban.errors import ConfigError
 from deciban.settings import Settings
 
 _SENTINEL = "+sentinel"
-_TIMEOUT_SECONDS = 3
+_CONNECT_SECONDS = 3
+# This limits a whole reply, so it must let the largest message cross a slow link. The reports,
+# which are small and have a shorter limit, show a server that hangs.
+_REPLY_SECONDS = 120
 
 
 def redis_client(settings: Settings) -> Redis:
     """Connects only when it is first used."""
     options: dict[str, Any] = {
-        "socket_timeout": _TIMEOUT_SECONDS,
-        "socket_connect_timeout": _TIMEOUT_SECONDS,
+        "socket_timeout": _REPLY_SECONDS,
+        "socket_connect_timeout": _CONNECT_SECONDS,
         # The replicator tries again itself, and reports the outage meanwhile.
         "retry": Retry(NoBackoff(), 0),
         "protocol": 2,
@@ -43,6 +47,15 @@ def redis_client(settings: Settings) -> Redis:
     return client
 
 
+def cause_of(error: BaseException) -> str:
+    """The error's text, without the commands or replies that it may quote, which hold mail."""
+    if isinstance(error, InvalidResponse):
+        return "its reply is not in the Redis protocol"
+    if isinstance(error, TimeoutError):
+        return "it does not answer"
+    return str(error).partition(", with args")[0]
+
+
 def _through_sentinels(url: str, options: dict[str, Any]) -> Redis:
     scheme, _, rest = url.partition("://")
     rest, _, query = rest.partition("?")
@@ -56,6 +69,7 @@ def _through_sentinels(url: str, options: dict[str, Any]) -> Redis:
     options = {**options, **parse_url(single)}
     options["ssl"] = options.pop("connection_class", None) is not None
     of_sentinels = {name: value for name, value in options.items() if name != "db"}
+    of_sentinels["socket_timeout"] = options["socket_connect_timeout"]
     if options.pop("sentinel_auth", "no") != "yes":
         of_sentinels.update(username=None, password=None)
     of_sentinels.pop("sentinel_auth", None)

@@ -1,6 +1,7 @@
 """The backup format: gzipped JSON, one object a line. docs/storage.md describes it."""
 
 import gzip
+import time
 import zlib
 from collections.abc import Iterator
 from typing import IO, Annotated, Literal
@@ -30,6 +31,7 @@ _LONGEST_LINE = 32 << 20
 _GZIP_WINDOW = 31
 
 Time = Annotated[int, Meta(ge=0, le=100_000 * DAY)]
+Stamp = Annotated[str, Meta(pattern=r"\A([0-7][0-9a-f]{31})?\Z")]
 Uid = Annotated[int, Meta(ge=0, le=1 << 32)]
 
 
@@ -38,6 +40,9 @@ class Opening(Struct):
     version: int
     prior_db: Annotated[float, Meta(ge=-7, le=7)] = 0.0
     """The estimate of the `traffic` prior."""
+    time_ns: Time = 0
+    partial: bool = False
+    """It holds only what an erasure took, so it is no replacement for a database."""
 
 
 class TeachingRecord(Struct, tag_field="kind", tag="teaching", omit_defaults=True):
@@ -53,13 +58,14 @@ class TeachingRecord(Struct, tag_field="kind", tag="teaching", omit_defaults=Tru
     envelope: Envelope | None = None
     tokenizer: str = ""
     tokens: bytes = b""
+    stamp: Stamp = ""
 
     def copy(self) -> Copy:
         return Copy.of(self.message, self.envelope, self.tokenizer, self.tokens)
 
-    def event(self, stamp: bytes) -> Teaching:
+    def event(self) -> Teaching:
         teacher = Teacher(self.uid, self.account, self.user)
-        digest = bytes.fromhex(self.digest)
+        stamp, digest = bytes.fromhex(self.stamp), bytes.fromhex(self.digest)
         spam = self.label == "spam"
         return Teaching(stamp, digest, spam, self.time_ns, teacher, self.source, self.earlier_db)
 
@@ -73,8 +79,10 @@ class EntryRecord(Struct, tag_field="kind", tag="entry"):
     uid: Uid
     account: str
     user: str
+    stamp: Stamp = ""
 
-    def event(self, stamp: bytes) -> Entry:
+    def event(self) -> Entry:
+        stamp = bytes.fromhex(self.stamp)
         teacher = Teacher(self.uid, self.account, self.user)
         digest = entry_digest(self.entry, self.name, self.user)
         return Entry(stamp, digest, self.entry, self.name, self.value, self.time_ns, teacher)
@@ -94,9 +102,13 @@ class BackupWriter:
     def __init__(self) -> None:
         self._compressor = zlib.compressobj(3, wbits=_GZIP_WINDOW)
         self._counts = Closing(0)
+        self._stamped = True
 
-    def open(self, prior_db: float, version: int = VERSION) -> bytes:
-        return self._line(Opening("deciban-backup", version, prior_db))
+    def open(self, prior_db: float, version: int = VERSION, partial: bool = False) -> bytes:
+        self._stamped = version > 1
+        if not self._stamped:
+            return self._line({"format": "deciban-backup", "version": 1, "prior_db": prior_db})
+        return self._line(Opening("deciban-backup", version, prior_db, time.time_ns(), partial))
 
     def add_teaching(self, teaching: Teaching, copy: Copy) -> bytes:
         self._counts.teachings += 1
@@ -115,18 +127,21 @@ class BackupWriter:
                 copy.envelope,
                 copy.tokenizer,
                 copy.tokens,
+                teaching.stamp.hex() if self._stamped else "",
             )
         )
 
     def add_entry(self, entry: Entry) -> bytes:
         self._counts.entries += 1
         teacher = msgspec.structs.astuple(entry.teacher)
-        return self._line(EntryRecord(entry.kind, entry.name, entry.value, entry.time, *teacher))
+        record = EntryRecord(entry.kind, entry.name, entry.value, entry.time, *teacher)
+        record.stamp = entry.stamp.hex()
+        return self._line(record)
 
     def close(self) -> bytes:
         return self._line(self._counts) + self._compressor.flush()
 
-    def _line(self, item: Struct) -> bytes:
+    def _line(self, item: object) -> bytes:
         return self._compressor.compress(msgspec.json.encode(item) + b"\n")
 
 

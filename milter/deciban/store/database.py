@@ -1,10 +1,10 @@
-"""The LMDB database: making it, refusing a bad one, opening it and compacting it."""
+"""The LMDB database: making it, opening it and swapping its file for a new one."""
 
 import fcntl
-import multiprocessing
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -22,19 +22,18 @@ FORMAT = 2
 Transaction: TypeAlias = "lmdb.Transaction[Any]"
 Section: TypeAlias = "lmdb._Database"
 
-_DATA, _LOCK, _SCRATCH = "data.mdb", "lock.mdb", "scratch"
-_SECTIONS = (b"events", b"copies", b"chunks", b"patches", b"entries")
-FORMAT_KEY, HOST_KEY = b"deciban-format", b"host"
+DATA, _LOCK, _SCRATCH = "data.mdb", "lock.mdb", "scratch"
+SECTIONS = (b"events", b"copies", b"chunks", b"patches", b"entries")
+FORMAT_KEY, HOST_KEY, CREATED_KEY = b"deciban-format", b"host", b"created"
 # Only address space: a fixed size spares the processes any resizing.
 _MAP_BYTES = 1 << 38
-_MEND = "; it was left as it is. Move it away, start deciban, and restore a backup"
 
 
-def _environment(folder: Path, **options: Any) -> lmdb.Environment:
+def environment(folder: Path, **options: Any) -> lmdb.Environment:
     return lmdb.Environment(
         str(folder),
         map_size=_MAP_BYTES,
-        max_dbs=len(_SECTIONS),
+        max_dbs=len(SECTIONS),
         max_readers=256,
         mode=0o600,
         create=False,
@@ -49,9 +48,13 @@ class Database:
     def __init__(self, folder: Path, readonly: bool = False, format_1: bool = False) -> None:
         self.folder = folder
         self._readonly, self._format_1 = readonly, format_1
+        self._touched = False
         self._open()
 
     def begin(self, write: bool = False) -> Transaction:
+        if write:
+            # The commit will hide it.
+            self.written_by_others()
         return self._env.begin(write=write)
 
     def close(self) -> None:
@@ -70,36 +73,39 @@ class Database:
         self._env.reader_check()
 
     def size(self) -> int:
-        return (self.folder / _DATA).stat().st_size
+        return (self.folder / DATA).stat().st_size
+
+    def written_by_others(self) -> bool:
+        """Not while a write transaction is open, since a large one writes before it commits."""
+        self._touched |= self._written_at != (self.folder / DATA).stat().st_mtime_ns
+        return self._touched
+
+    def note_own_write(self, trust: bool = False) -> None:
+        """After each commit. With `trust`, what others have written is found harmless."""
+        self._written_at = (self.folder / DATA).stat().st_mtime_ns
+        self._touched &= not trust
 
     @contextmanager
     def compacted(self) -> Iterator[None]:
         """Copies the live data, and swaps the copy in once the caller has warned the readers."""
-        with _scratch(self.folder) as scratch:
-            self._env.copy(str(scratch), compact=True)
-            _finish(scratch)
-            # Workers wait for the guard, so nothing under it may wait for the disk. The open file
-            # puts off the freeing of the old blocks.
-            with (self.folder / _DATA).open("rb"), _guard(self.folder, fcntl.LOCK_EX):
+        try:
+            with rewritten(self.folder, lambda scratch: self._env.copy(str(scratch), compact=True)):
                 yield
-                self.close()
-                try:
-                    _move_in(scratch, self.folder)
-                finally:
-                    self._open_unguarded()
-            sync(self.folder)
+        finally:
+            self.reopen()
 
     def _open(self) -> None:
         with _guard(self.folder, fcntl.LOCK_SH):
             self._open_unguarded()
+            self.note_own_write()
 
     def _open_unguarded(self) -> None:
-        self._env = _environment(self.folder, readonly=self._readonly)
+        self._env = environment(self.folder, readonly=self._readonly)
         self.begin_in_place: Callable[[], Transaction] = partial(self._env.begin, buffers=True)
         """Its values are views of the map, not copies."""
         try:
             self.events, self.copies, self.chunks, self.patches = (
-                self._env.open_db(name, create=False) for name in _SECTIONS[:4]
+                self._env.open_db(name, create=False) for name in SECTIONS[:4]
             )
             if not self._format_1:
                 self.entries = self._env.open_db(b"entries", create=False)
@@ -109,92 +115,60 @@ class Database:
 
 
 def stored_format(folder: Path) -> int:
-    with _environment(folder, readonly=True) as env, env.begin() as txn:
+    with environment(folder, readonly=True) as env, env.begin() as txn:
         return int(txn.get(FORMAT_KEY, b"0"))
 
 
-def damaged(folder: Path, cause: object) -> StorageError:
-    return StorageError(f"{folder / _DATA} is damaged ({cause}){_MEND}")
-
-
 def prepare(folder: Path) -> None:
-    """Makes a database where there is none, and refuses one that cannot be used."""
-    data = folder / _DATA
+    """Makes a database where there is none."""
     try:
         shutil.rmtree(folder / _SCRATCH, ignore_errors=True)
-        if not data.exists():
+        if not (folder / DATA).exists():
             _create(folder)
-        problem = _problem_with(folder)
-        if problem:
-            raise StorageError(f"{data} {problem}")
-        data.chmod(0o600)
     except (OSError, lmdb.Error) as error:
-        raise StorageError(f"cannot use {data}: {error}") from None
+        raise StorageError(f"cannot use {folder / DATA}: {error}") from None
+
+
+@contextmanager
+def rewritten(folder: Path, write: Callable[[Path], None]) -> Iterator[None]:
+    """Has `write` make a database in a scratch folder, and swaps that in after the block.
+
+    The block warns the readers, none of whom can open the database until the swap is over.
+    """
+    with _scratch(folder) as scratch:
+        write(scratch)
+        _finish(scratch)
+        # Workers wait for the guard, so nothing under it may wait for the disk. The open file
+        # puts off the freeing of the old blocks.
+        with (folder / DATA).open("rb"), _guard(folder, fcntl.LOCK_EX):
+            yield
+            _move_in(scratch, folder)
+        sync(folder)
 
 
 def _create(folder: Path) -> None:
     """Builds it aside, so that a crash leaves no half-made database to be refused."""
     with _scratch(folder) as scratch:
-        with _environment(scratch) as env, env.begin(write=True) as txn:
-            for name in _SECTIONS:
+        with environment(scratch) as env, env.begin(write=True) as txn:
+            for name in SECTIONS:
                 env.open_db(name, txn=txn)
             txn.put(FORMAT_KEY, b"%d" % FORMAT)
             txn.put(HOST_KEY, secrets.token_bytes(HOST_BYTES))
+            txn.put(CREATED_KEY, time.time_ns().to_bytes(8))
         _finish(scratch)
         _move_in(scratch, folder)
         sync(folder)
 
 
-def _problem_with(folder: Path) -> str | None:
-    with (folder / _DATA).open("rb") as file:
-        size = file.seek(0, os.SEEK_END)
-    if not size:
-        return "is truncated to nothing" + _MEND
-    try:
-        with _environment(folder, readonly=True, lock=False) as env:
-            expected = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
-            if size < expected and not _reads_whole(env):
-                return f"is truncated: it has {size} bytes of {expected}" + _MEND
-            with env.begin() as txn:
-                found = txn.get(FORMAT_KEY, b"")
-    except lmdb.Error as error:
-        return f"is truncated, damaged or not a deciban database ({error})" + _MEND
-    if not found.isdigit():
-        return "is not a deciban database; it was left as it is. Choose another state_dir"
-    if int(found) > FORMAT:
-        return (
-            f"has format {int(found)}, newer than this deciban's {FORMAT}; it was left as it is. "
-            "Upgrade deciban"
-        )
-    return None
-
-
-def _reads_whole(env: lmdb.Environment) -> bool:
-    """LMDB may leave free pages at the end unwritten, so a short file can be sound.
-
-    Reading past the end of a file kills the reader, hence the child process.
-    """
-
-    def read() -> None:
-        with open(os.devnull, "wb") as sink:
-            os.dup2(sink.fileno(), 2)
-            env.copyfd(sink.fileno(), compact=True)
-
-    child = multiprocessing.get_context("fork").Process(target=read)
-    child.start()
-    child.join()
-    return child.exitcode == 0
-
-
 def _finish(scratch: Path) -> None:
-    (scratch / _DATA).chmod(0o600)
-    sync(scratch / _DATA)
+    (scratch / DATA).chmod(0o600)
+    sync(scratch / DATA)
 
 
 def _move_in(scratch: Path, folder: Path) -> None:
     # Readers of the old file keep the old lock file to themselves.
     (folder / _LOCK).unlink(missing_ok=True)
-    (scratch / _DATA).replace(folder / _DATA)
+    (scratch / DATA).replace(folder / DATA)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 import msgspec
+from msgspec.structs import replace
 
 from deciban.core.events import (
     EVERY_MESSAGE,
@@ -22,7 +23,7 @@ from deciban.core.events import (
     stamp_time,
 )
 from deciban.core.lessons import Opinions, opinions_of
-from deciban.store.database import HOST_KEY, Database, Section, Transaction
+from deciban.store.database import CREATED_KEY, HOST_KEY, Database, Section, Transaction
 from deciban.store.stored_copies import StoredCopies
 
 BUCKETS = 256
@@ -58,17 +59,25 @@ class Outcome(NamedTuple):
 class LessonLog:
     """Keeps totals in memory. After a failed commit, make a new one."""
 
-    def __init__(self, database: Database, txn: Transaction) -> None:
-        """Raises ValueError or lmdb.Error at an event that cannot be read."""
-        self._database = database
+    def __init__(self, database: Database, txn: Transaction, alone: bool = False) -> None:
+        """Raises ValueError or lmdb.Error at an event that cannot be read.
+
+        A host that is `alone` keeps no wide erasure once it has done its work, so that a reset
+        there takes nothing from a group that the host joins later.
+        """
+        self._database, self._alone = database, alone
         self.copies = StoredCopies(database)
         self.host: bytes = txn.get(HOST_KEY, b"")
+        self.created = int.from_bytes(txn.get(CREATED_KEY, b""))
+        """When the database was made, in nanoseconds. Format 1 does not say."""
         self.hosts = {self.host}
         """Every host that an event here came from."""
         self.checksums = [0] * BUCKETS
         """Of the stamps in each bucket, by which hosts compare their events."""
         self.fingerprint = 0
         """Of the stored bytes, by which damage shows."""
+        self.size = 0
+        """The number of events."""
         self.teachings = 0
         self.kinds: Counter[str] = Counter()
         """The entries of each kind of which there are any."""
@@ -87,6 +96,9 @@ class LessonLog:
         """Later than every event seen, even if the clock is not."""
         self.latest = max(self.latest + 1, time.time_ns())
         return make_stamp(self.latest, self.host)
+
+    def note_stamp(self, stamp: bytes) -> None:
+        self.latest = max(self.latest, stamp_time(stamp))
 
     def events(self, txn: Transaction, prefix: bytes = b"") -> Iterator[Event]:
         """Every event whose digest starts with `prefix`."""
@@ -116,18 +128,24 @@ class LessonLog:
             return any(known.stamp == event.stamp for known in self.entries(txn, event.digest))
         return txn.get(event.digest + event.stamp, db=self._database.events) is not None
 
-    def is_void(self, txn: Transaction, event: Event) -> bool:
+    def is_void(self, txn: Transaction, event: Event, from_any_host: bool = False) -> bool:
         """Whether an erasure voids it or, for an entry, a later entry replaces it."""
         if isinstance(event, Entry) and any(
             known.stamp > event.stamp for known in self.entries(txn, event.digest)
         ):
             return True
         related = chain(self._of_messages(txn, event.digest), self._wide)
-        return any(isinstance(known, Erasure) and known.voids(event) for known in related)
+        return any(
+            (replace(known, hosts=None) if from_any_host else known).voids(event)
+            for known in related
+            if isinstance(known, Erasure)
+        )
 
     def merge(self, txn: Transaction, event: Event, copy: bytes = b"") -> Outcome:
         """Adds an event from any host. Neither order nor repetition matters."""
-        if self.holds(txn, event) or self.is_void(txn, event):
+        if self.holds(txn, event):
+            return self._mend(txn, event, copy)
+        if self.is_void(txn, event):
             return Outcome(new=False)
         if isinstance(event, Erasure):
             return self._erase(txn, event)
@@ -142,6 +160,16 @@ class LessonLog:
         surviving = sorted([*history, event], key=lambda teaching: teaching.stamp)
         return self._settle(txn, history, surviving)
 
+    def _mend(self, txn: Transaction, event: Event, copy: bytes) -> Outcome:
+        """A teaching that comes again replaces its copy, if that is damaged."""
+        if not isinstance(event, Teaching) or not self.copies.is_worse(txn, event, copy):
+            return Outcome(new=False)
+        history = self.history(txn, event.digest)
+        before = self.lesson(txn, history)
+        self.copies.replace(txn, event, copy, history)
+        after = self.lesson(txn, history)
+        return Outcome(True, Change(event.digest, before, after) if before != after else None)
+
     def _erase(self, txn: Transaction, erasure: Erasure) -> Outcome:
         if erasure.digest != EVERY_MESSAGE:
             self._put(txn, erasure)
@@ -152,8 +180,10 @@ class LessonLog:
             for outcome in self._erase_among(txn, erasure, bytes([bucket])):
                 erased |= outcome.erased
                 wholesale |= outcome.change is not None
-        self._put(txn, erasure)
-        self._wide = [erasure, *(known for known in self._wide if not erasure.voids(known))]
+        self._wide = [known for known in self._wide if not erasure.voids(known)]
+        if not self._alone:
+            self._put(txn, erasure)
+            self._wide.append(erasure)
         return Outcome(True, erased=erased, wholesale=wholesale)
 
     def _erase_among(self, txn: Transaction, erasure: Erasure, prefix: bytes) -> list[Outcome]:
@@ -209,14 +239,25 @@ class LessonLog:
 
     def _account_for(self, event: Event, stored: bytes, step: int) -> None:
         """Serves for adding and for deleting, since a second XOR undoes the first."""
-        mark = hashlib.blake2b(event.stamp, digest_size=8).digest()
-        self.checksums[event.digest[0]] ^= int.from_bytes(mark, "big")
+        self.checksums[event.digest[0]] ^= mark_of(event)
+        self.size += step
         self.fingerprint += step * crc32(stored)
         self.teachings += step * isinstance(event, Teaching)
         if isinstance(event, Entry) and event.value:
             self.kinds += Counter({event.kind: step})
-        self.latest = max(self.latest, stamp_time(event.stamp))
+        self.note_stamp(event.stamp)
         self.hosts.add(stamp_host(event.stamp))
+
+
+def mark_of(event: Event) -> int:
+    """Stands for the event when hosts compare what they hold."""
+    return int.from_bytes(hashlib.blake2b(event.stamp, digest_size=8).digest())
+
+
+def stored_fingerprint(database: Database, txn: Transaction) -> int:
+    """What `LessonLog.fingerprint` would be, without the cost of decoding."""
+    sections = (database.events, database.entries)
+    return sum(crc32(value, crc32(key)) for s in sections for key, value in txn.cursor(s))
 
 
 def _starting_with(txn: Transaction, section: Section, prefix: bytes) -> Iterator[Event]:

@@ -22,6 +22,10 @@ class Progress(msgspec.Struct):
     """The last reading of the steady clock."""
     damaged: set[bytes] = msgspec.field(default_factory=set)
     """The digests of the lessons whose message cannot be read."""
+    position: tuple[int, int] = (0, 0)
+    """The last entry of the group's stream that has been applied."""
+    report_name: str = ""
+    """Under which the last trainer reported to the group."""
 
 
 def read_progress(txn: Transaction) -> Progress:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import lmdb
 
 from deciban.core.events import Teaching
+from deciban.store.copies import unpack
 from deciban.store.database import Database, Transaction
 
 # Followed by the stamp of the teaching that has the bytes. No Zstandard frame starts like this.
@@ -30,6 +31,23 @@ class StoredCopies:
                 copy = _SAME_AS + holder
                 break
         txn.put(teaching.stamp, copy, db=self._database.copies)
+
+    def is_taken(self, txn: Transaction, stamp: bytes) -> bool:
+        return bool(self._read(txn, stamp))
+
+    def is_worse(self, txn: Transaction, teaching: Teaching, offered: bytes) -> bool:
+        """Whether the stored copy is damaged, and the offered one is not."""
+        stored = self.get(txn, teaching)
+        return stored != offered and not _is_sound(stored) and _is_sound(offered)
+
+    def replace(
+        self, txn: Transaction, teaching: Teaching, copy: bytes, history: Sequence[Teaching]
+    ) -> None:
+        """For all the teachings that share it."""
+        holder = self._find(txn, teaching.stamp)[0]
+        if all(other.stamp != holder for other in history):
+            holder = teaching.stamp
+        txn.put(holder, copy, db=self._database.copies)
 
     def remove(
         self, txn: Transaction, gone: Sequence[Teaching], surviving: Sequence[Teaching]
@@ -60,3 +78,11 @@ class StoredCopies:
             return bytes(txn.get(stamp, b"", db=self._database.copies))
         except (lmdb.CorruptedError, lmdb.PageNotFoundError):
             return b""
+
+
+def _is_sound(copy: bytes) -> bool:
+    try:
+        unpack(copy)
+    except ValueError:
+        return False
+    return True

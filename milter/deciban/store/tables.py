@@ -77,7 +77,7 @@ def read_patch(database: Database, txn: Transaction, name: str, number: int) -> 
     return words[end : end + count], words[:end].reshape(count, ROW_WORDS)
 
 
-def verify(database: Database, txn: Transaction, head: Head) -> None:
+def verify_tables(database: Database, txn: Transaction, head: Head) -> None:
     for name, table in head.tables.items():
         checksum = 0
         for section in (database.chunks, database.patches):
@@ -88,7 +88,7 @@ def verify(database: Database, txn: Transaction, head: Head) -> None:
 
 
 def load_tables(database: Database, txn: Transaction, head: Head) -> Saved:
-    verify(database, txn, head)
+    verify_tables(database, txn, head)
     tables = {}
     for name, stored in head.tables.items():
         tables[name] = table = Table(stored.size)

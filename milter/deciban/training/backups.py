@@ -1,11 +1,13 @@
 """Writing backups of the running daemon."""
 
 from collections.abc import AsyncIterator, Callable
+from itertools import chain
 from pathlib import Path
 
-from deciban.core.events import Entry, Teaching
+from deciban.core.events import LESSON, Entry, Erasure, Teaching
 from deciban.errors import StorageError
 from deciban.files import private_file
+from deciban.monitoring.log import log
 from deciban.store.backup_files import new_backup_path, prune_by_count
 from deciban.store.backup_format import BackupWriter
 from deciban.training.trainer import Trainer
@@ -15,11 +17,12 @@ Wanted = Callable[[Teaching | Entry], bool]
 
 async def backup_bytes(trainer: Trainer, only: Wanted | None = None) -> AsyncIterator[bytes]:
     writer, read = BackupWriter(), trainer.read
-    yield writer.open(trainer.progress.traffic.prior_db)
+    yield writer.open(trainer.progress.traffic.prior_db, partial=only is not None)
     async for history in read.all_histories():
         pieces = []
         for teaching in filter(only, history):
-            if copy := read.copy(teaching):
+            # If its copy is damaged, that of another teaching of the message will do.
+            if copy := next(filter(None, map(read.copy, chain([teaching], history))), None):
                 pieces.append(writer.add_teaching(teaching, copy))
             elif read.holds(teaching):
                 trainer.taught.note_damage(teaching.digest, "it cannot be backed up")
@@ -48,3 +51,25 @@ async def keep_backup(trainer: Trainer, kind: str, only: Wanted | None = None) -
             "nothing was changed"
         ) from None
     return path
+
+
+async def back_up_before(trainer: Trainer, erasure: Erasure) -> None:
+    """Keeps what another host's wide erasure takes from here, which that host may have lacked."""
+    # What is taught here while the backup is written must outlast the erasure.
+    trainer.log.note_stamp(erasure.stamp)
+    # All that is held on one user must really go, and so must entries that have grown old.
+    for_good = (erasure.kinds is None and erasure.user) or not erasure.covers(LESSON)
+    if not for_good and await _takes_any(trainer, erasure):
+        kind = "before-remote-erasure" if erasure.until is None else "before-expiry"
+        path = await keep_backup(trainer, kind, erasure.voids)
+        log(f"another host has erased lessons or rules; those that were here are in {path}")
+
+
+async def _takes_any(trainer: Trainer, erasure: Erasure) -> bool:
+    async for history in trainer.read.all_histories():
+        if any(map(erasure.voids, history)):
+            return True
+    async for entry in trainer.read.all_entries():
+        if entry.value and erasure.voids(entry):
+            return True
+    return False

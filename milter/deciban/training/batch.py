@@ -71,6 +71,7 @@ class Batch:
         with self.writing() as txn:
             self._finish(txn)
             txn.commit()
+        self._database.note_own_write()
         self.committed.set_result(None)
         self._txn = self.committed = None
         self._on_commit()

@@ -59,9 +59,14 @@ class LogReader:
         with self._begin() as txn:
             return self._log().holds(txn, event)
 
-    def is_void(self, event: Event) -> bool:
+    def is_void(self, event: Event, from_any_host: bool = False) -> bool:
         with self._begin() as txn:
-            return self._log().is_void(txn, event)
+            return self._log().is_void(txn, event, from_any_host)
+
+    def is_taken(self, stamp: bytes) -> bool:
+        """Whether a teaching of any message has this stamp."""
+        with self._begin() as txn:
+            return self._log().copies.is_taken(txn, stamp)
 
     def events(self, bucket: int) -> list[Event]:
         return self.events_of(bytes([bucket]))

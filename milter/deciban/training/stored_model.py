@@ -12,7 +12,7 @@ from deciban.monitoring.log import log
 from deciban.store.database import Database, Transaction
 from deciban.store.live import model_of
 from deciban.store.log import Lesson, LessonLog
-from deciban.store.tables import TableWriter, drop_tables, load_tables, read_head, verify
+from deciban.store.tables import TableWriter, drop_tables, load_tables, read_head
 
 Read = Callable[[Model, Lesson | None], Taught | None]
 
@@ -60,16 +60,3 @@ class StoredModel:
             self._writer.write(txn, self.name, classifier.model.version, classifier.saved())
         else:
             drop_tables(self._database, txn)
-
-    def find_damage(self, txn: Transaction) -> str | None:
-        """If there is any, the next write replaces all that is stored."""
-        try:
-            head = read_head(txn)
-            if head:
-                verify(self._database, txn, head)
-            elif self.usable:
-                raise ValueError("it is missing")
-        except (ValueError, lmdb.Error) as error:
-            self._writer = TableWriter(self._database)
-            return str(error)
-        return None

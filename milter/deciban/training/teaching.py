@@ -3,8 +3,6 @@
 import time
 from typing import Literal, NamedTuple
 
-from msgspec.structs import replace
-
 from deciban.core.delivery import Delivery, for_recipient
 from deciban.core.events import Erasure, Source, Teacher, Teaching, label_of
 from deciban.core.judgement import Terms
@@ -16,6 +14,7 @@ from deciban.monitoring.log import log
 from deciban.store.copies import Copy, pack
 from deciban.training.batch import Committed
 from deciban.training.caps import DailyCaps
+from deciban.training.renewal import renew
 from deciban.training.trainer import Trainer
 
 # So many of one user's changes of mind on one message can be rolled back.
@@ -59,6 +58,10 @@ class Teachers:
         unchanged = Learned("already", before.score_db, before.score_db)
 
         history = trainer.read.history(digest)
+        if digest in trainer.progress.damaged:
+            for earlier in history:
+                # Mends its copy.
+                trainer.apply(earlier, pack(copy), features)
         opinions = opinions_of(history)
         own = next((t for t in opinions if t.teacher.user == teacher.user), None)
         if own and RANKS[own.source] > RANKS[source]:
@@ -71,8 +74,10 @@ class Teachers:
         shared = self._copy_to_share(standing, copy) if standing and result == "already" else None
         if shared and own and own.spam == spam and RANKS[own.source] == RANKS[source]:
             for earlier in reversed(history):
-                if (earlier.teacher, earlier.spam) == (teacher, spam):
-                    self._renew(earlier, shared)
+                alike = earlier.spam == spam and RANKS[earlier.source] == RANKS[source]
+                if alike and earlier.teacher == teacher:
+                    if self._in_group:
+                        renew(trainer, earlier)
                     return unchanged
 
         reversal = own is not None and own.teacher.name == teacher.name and own.spam != spam
@@ -127,22 +132,6 @@ class Teachers:
         ):
             return None
         return read.packed(standing)
-
-    def _renew(self, earlier: Teaching, copy: bytes) -> None:
-        """Gives a teaching a new stamp. It keeps its time, so it costs no room and no cap."""
-        if not self._in_group:
-            return
-        trainer, teacher = self._trainer, earlier.teacher
-        erasure = Erasure(
-            trainer.log.new_stamp(),
-            earlier.digest,
-            since=earlier.time,
-            until=earlier.time,
-            account=teacher.account,
-            user=teacher.user,
-        )
-        trainer.apply(replace(earlier, stamp=trainer.log.new_stamp()), copy)
-        trainer.apply(erasure)
 
     def _drop_old_reversals(self, teaching: Teaching, history: list[Teaching]) -> None:
         teacher, trainer = teaching.teacher, self._trainer

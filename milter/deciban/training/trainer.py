@@ -24,6 +24,7 @@ from deciban.store.log import LessonLog, Outcome
 from deciban.store.progress import read_progress, write_progress
 from deciban.training.batch import Batch
 from deciban.training.clock import SteadyClock
+from deciban.training.group import Group
 from deciban.training.reader import LogReader
 from deciban.training.staleness import Staleness
 from deciban.training.stored_model import StoredModel
@@ -51,6 +52,8 @@ class Trainer:
         self.read_committed = LogReader(lambda: self.log, self.database.begin)
         self.failure: str | None = None
         """Why the last write failed, until a lesson is stored again."""
+        self.group: Group | None = None
+        """Set by the replicator, if there is one."""
         self._listeners: list[Callable[[Sequence[Applied]], None]] = []
         self._applied: list[Applied] = []
         with self.database.begin() as txn:
@@ -154,17 +157,6 @@ class Trainer:
             pass
         self.batch.commit()
 
-    def mend_tables(self) -> None:
-        """Checks the stored tables, and writes them again from memory if they are damaged."""
-        self.batch.commit()
-        with self.database.begin_in_place() as txn:
-            damage = self._stored.find_damage(txn)
-        if damage:
-            self.count(counters.ERRORS["storage"])
-            log(f"error: the stored model is damaged ({damage}), so scores may have been wrong")
-            self.save()
-            log("wrote the model again")
-
     def _note(self, applied: Applied, approximate: bool = False) -> None:
         event, outcome, _ = applied
         self.staleness.follow(event, outcome, approximate, self.log.teachings)
@@ -196,7 +188,7 @@ class Trainer:
     def _load(self) -> None:
         name = self.settings.model
         with self.database.begin() as txn:
-            self.log = LessonLog(self.database, txn)
+            self.log = LessonLog(self.database, txn, alone=not self.settings.redis)
             self._stored = StoredModel(self.database, txn, name)
             if self._stored.usable:
                 self._stored.remember_newest(txn, self.log, self.taught.read)

@@ -4,22 +4,25 @@ An erasure is stamped before that backup starts, so a lesson that comes in meanw
 """
 
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from deciban.core.events import Entry, Erasure, Teaching
+from deciban.core.events import Erasure
 from deciban.core.lessons import opinions_of
 from deciban.core.model.prior import Traffic
+from deciban.errors import DecibanError
 from deciban.monitoring.log import log
-from deciban.store.backup_format import Opening, TeachingRecord, read_backup
-from deciban.store.copies import pack
+from deciban.store.backup_format import Opening, read_backup
 from deciban.training.backups import keep_backup
 from deciban.training.pacing import Pacer
 from deciban.training.rebuild import Rebuilder
+from deciban.training.restoring import Merger
 from deciban.training.selection import select
 from deciban.training.trainer import Trainer
+
+Mode = Literal["add", "replace"]
 
 
 class Undone(Struct):
@@ -30,6 +33,14 @@ class Undone(Struct):
     restored: int = 0
     """Messages that get an earlier label back."""
     backup: Path | None = None
+
+
+class Restored(NamedTuple):
+    replaced: bool
+    added: int
+    left_out: int
+    """Events of the backup that the group has erased since, and that stay erased."""
+    backup: Path
 
 
 class Undo:
@@ -53,48 +64,48 @@ class Undo:
         return effect
 
     async def reset(self) -> Path:
+        await self.refuse_if_lagging("erase lessons")
         erasure = await self._erasure_of_everything()
         backup = await keep_backup(self._trainer, "before-reset")
         self._trainer.apply(erasure)
         await self._finish("reset", backup, Traffic())
         return backup
 
-    async def restore(self, file: IO[bytes], add: bool) -> Path:
-        """With `add`, the backup fills in what is missing, and nothing is erased or relabelled."""
-        trainer, pacer = self._trainer, Pacer()
-        for _ in read_backup(file):
-            await pacer.give_way()
+    async def restore(self, file: IO[bytes], mode: Mode | None) -> Restored:
+        """Without a mode, it replaces the lessons of a lone host, and adds to those of a group."""
+        trainer = self._trainer
+        opening, stamped = await _survey(file)
+        replacing = mode == "replace" or not (mode or trainer.group or opening.partial)
+        if replacing:
+            await self.refuse_if_lagging("replace the group's lessons")
+        elif not stamped:
+            await self.refuse_if_lagging("tell which lessons of a format 1 backup the group lacks")
+        elif trainer.group:
+            # An erasure that is on its way would undo the restore.
+            await trainer.group.lag()
+        # Mending one host must not bring back what the group has erased meanwhile.
+        mending = opening.time_ns < trainer.log.created
+        merger = Merger(trainer, bring_back=bool(mode) or not (mending and trainer.group))
         erasure = await self._erasure_of_everything()
         backup = await keep_backup(trainer, "before-restore")
         # From here to the commit nothing is awaited: a crash leaves all of the old or the new.
         trainer.batch.commit()
-        traffic = Traffic()
         with trainer.batch.writing():
-            if not add:
+            if replacing:
                 trainer.apply(erasure)
-            for item in read_backup(file):
-                if isinstance(item, Opening):
-                    traffic.prior_db = item.prior_db
-                    continue
-                event = item.event(trainer.log.new_stamp())
-                if not add or self._is_missing(event, erasure.stamp):
-                    copy = pack(item.copy()) if isinstance(item, TeachingRecord) else b""
-                    trainer.apply_unlearned(event, copy)
-        await self._finish("restore", backup, None if add else traffic)
-        return backup
+            merger.merge(item for item in read_backup(file) if not isinstance(item, Opening))
+        traffic = Traffic(prior_db=opening.prior_db) if replacing or mending else None
+        await self._finish("restore", backup, traffic)
+        return Restored(replacing, merger.added, merger.left_out, backup)
 
-    def _is_missing(self, event: Teaching | Entry, began: bytes) -> bool:
-        """Whether its user had no later word on it before the restore."""
-        user = event.teacher.user
-        known = self._trainer.read.events_of(event.digest)
-        return not any(
-            not isinstance(other, Erasure)
-            and other.teacher.user == user
-            and other.time >= event.time
-            and other.stamp < began
-            and (isinstance(other, Entry) or self._trainer.read.copy(other))
-            for other in known
-        )
+    async def refuse_if_lagging(self, what: str) -> None:
+        """Such a host would erase lessons that the admin cannot see on it."""
+        group = self._trainer.group
+        if group and (reason := await group.lag()):
+            raise DecibanError(
+                f"this host cannot {what} just now: {reason}; nothing was changed. "
+                "Try again when `deciban status` shows no lag, or use another host"
+            )
 
     async def _erasure_of_everything(self) -> Erasure:
         return replace(await select(self._trainer), kinds=None)
@@ -103,5 +114,17 @@ class Undo:
         self._trainer.batch.commit()
         if traffic:
             self._trainer.progress.traffic = traffic
-        log(f"{what} done; what it replaced is in {backup}")
+        log(f"{what} done; the lessons as they were are in {backup}")
         await self._rebuilder.rebuild()
+
+
+async def _survey(file: IO[bytes]) -> tuple[Opening, bool]:
+    """Refuses a damaged backup. Gives its opening, and whether all its events have stamps."""
+    pacer, stamped = Pacer(), True
+    for item in read_backup(file):
+        if isinstance(item, Opening):
+            opening = item
+        else:
+            stamped &= bool(item.stamp)
+        await pacer.give_way()
+    return opening, stamped

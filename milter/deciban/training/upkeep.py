@@ -37,7 +37,6 @@ class Upkeep:
             every(1, self._expire_when_due),
             every(1, self._compact_when_due),
             every(10, self._free_dead_readers),
-            every(60, self._check_tables),
             every(60, self.save_progress),
             every(60, self._sweep_history),
             every(3600, self._let_the_old_go),
@@ -64,14 +63,14 @@ class Upkeep:
     async def _free_dead_readers(self) -> None:
         self._trainer.database.free_dead_readers()
 
-    async def _check_tables(self) -> None:
-        self._trainer.mend_tables()
-
     async def _expire_when_due(self) -> None:
         settings, now = self._trainer.settings, time.monotonic()
         days, (checked_days, checked) = settings.max_lesson_days, self._age_checked
         age_due = days and (days != checked_days or now - checked > _AGE_CHECK_SECONDS)
         if age_due or self._trainer.log.teachings > settings.max_lessons:
+            # A host that has missed an erasure would count lessons that are gone.
+            if self._trainer.group and await self._trainer.group.lag(exact=True):
+                return
             await expire_lessons(self._trainer)
             self._age_checked = (days, now)
 

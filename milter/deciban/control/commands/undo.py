@@ -1,6 +1,7 @@
 """ROLLBACK, RESET, BACKUP and RESTORE."""
 
 import tempfile
+from typing import get_args
 
 from msgspec import UNSET, UnsetType
 
@@ -11,6 +12,7 @@ from deciban.core.events import Label
 from deciban.errors import StorageError, UsageError
 from deciban.replies import Reply
 from deciban.training.backups import backup_bytes, keep_backup
+from deciban.training.undo import Mode
 
 
 class RollbackReply(Reply):
@@ -26,6 +28,14 @@ class BackupReply(Reply):
     backup: str | UnsetType = UNSET
 
 
+class RestoreReply(Reply):
+    lessons: dict[Label, int]
+    backup: str
+    replaced: bool
+    added: int
+    left_out: int
+
+
 class Piece(Reply):
     """That many bytes of the backup follow."""
 
@@ -37,6 +47,8 @@ async def rollback(call: Call) -> Reply:
     if not request.options or request.options.get("by") == "":
         raise UsageError("say what to undo: since a time, by a user, of a source, or several")
     async with call.services.one_at_a_time:
+        if not dry_run:
+            await call.services.undo.refuse_if_lagging("erase lessons")
         effect = await call.services.undo.rollback(await selection_of(call), dry_run)
     path = str(effect.backup) if effect.backup else None
     return RollbackReply(effect.undone, effect.removed, effect.restored, dry_run, path)
@@ -65,12 +77,14 @@ async def backup(call: Call) -> Reply:
 
 async def restore(call: Call) -> Reply:
     services = call.services
+    mode = next((mode for mode in get_args(Mode) if mode in call.request.words), None)
     try:
         with tempfile.TemporaryFile(dir=services.trainer.settings.state) as file:
             async for piece in call.connection.payload(LARGEST_BACKUP):
                 file.write(piece)
             async with services.one_at_a_time:
-                path = await services.undo.restore(file, add=call.request.words == ["add"])
+                done = await services.undo.restore(file, mode)
     except OSError as error:
         raise StorageError(f"cannot take the backup in: {error.strerror}") from None
-    return BackupReply(services.trainer.lesson_counts(), str(path))
+    lessons = services.trainer.lesson_counts()
+    return RestoreReply(lessons, str(done.backup), done.replaced, done.added, done.left_out)

@@ -158,6 +158,8 @@ async def bar(call: Call) -> Reply:
 async def erase(call: Call) -> Reply:
     dry_run = call.request.words == ["dry-run"]
     async with call.services.one_at_a_time:
+        if not dry_run:
+            await call.services.undo.refuse_if_lagging("erase a user")
         held = await call.services.eraser.erase(_user(call), dry_run)
     return EraseReply(
         held.lessons, held.rules, held.correspondents, held.history, held.addresses, dry_run
