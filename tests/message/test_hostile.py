@@ -5,7 +5,14 @@ import tracemalloc
 import msgspec
 import pytest
 
-from deciban.core.message.intake import HEAD_BYTES, TAIL_BYTES, Intake, take
+from deciban.core.message.intake import (
+    HEAD_BYTES,
+    RESERVED_HEADERS,
+    TAIL_BYTES,
+    TRACE_HEADERS,
+    Intake,
+    take,
+)
 from support.mail import ENCODED, HOSTILE, TOP, WORDS, attachment, html, multipart, part, read
 
 
@@ -65,6 +72,13 @@ def test_25_megabytes_take_little_memory(kind):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4_000_000
+
+
+@pytest.mark.parametrize("name", [*TRACE_HEADERS, "x-auto-response-suppress"])
+def test_a_header_that_the_site_relies_on_outlasts_a_flood_of_all_others(name):
+    others = {*TRACE_HEADERS, *RESERVED_HEADERS, *(f"x-{n}" for n in range(500))} - {name}
+    flood = "".join(f"{other}: {'x' * 100}\n" for other in sorted(others)) * 20
+    assert take(f"{flood}{name.title()}: kept\n\nHello".encode()).message().header(name) == "kept"
 
 
 def test_no_flood_takes_the_room_of_trace_headers():

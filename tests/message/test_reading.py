@@ -254,3 +254,9 @@ def test_every_python_reads_the_same_characters():
     words = [word for word in text.lower().split() if word.isalnum()]
     assert clean("\U0001fa77") == "\ufffd"
     assert hashlib.sha256(f"{text}{words}".encode()).hexdigest()[:16] == "b37bb1af560c1174"
+
+
+def test_a_large_newsletter_stays_within_the_limits_on_styles():
+    sheet = '[class~="badge"] td, td[class~="x"]{color:red} p{display:none}'
+    cells = "<td class='x badge'><a href=a></a>" * 2000
+    assert read(html(f"<style>{sheet}</style><p>{HAM}</p>{WORDS}<table>{cells}")).text == WORDS
