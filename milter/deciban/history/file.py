@@ -58,11 +58,10 @@ def _index_key(number: cython.longlong, key: bytes) -> cython.longlong:
 @cache
 def _search_statement(keys: int) -> str:
     """For the messages from :first to :last that have the index keys :key0, :key1 and so on."""
-    having = [
-        f"""SELECT (block << {_PLACE_BITS}) + (key & {_LAST_PLACE}) FROM blocks CROSS JOIN keys
-        WHERE key BETWEEN start + :key{i} AND start + :key{i} + {_LAST_PLACE}"""
-        for i in range(keys)
-    ]
+    having = f"""
+        SELECT (block << {_PLACE_BITS}) + (own.key & {_LAST_PLACE}) FROM blocks CROSS JOIN keys own
+        WHERE own.key BETWEEN start + :key0 AND start + :key0 + {_LAST_PLACE}
+    """ + "".join(f" AND own.key - :key0 + :key{i} IN keys" for i in range(1, keys))
     shift = _HASH_BITS + _PLACE_BITS
     return f"""
         WITH RECURSIVE blocks (block, start) AS (
@@ -71,7 +70,7 @@ def _search_statement(keys: int) -> str:
             WHERE block < :last >> {_PLACE_BITS}
         )
         SELECT number, judged FROM messages
-        WHERE {f"number IN ({' INTERSECT '.join(having)}) AND +" if keys else ""}
+        WHERE {f"number IN ({having}) AND +" if keys else ""}
             number BETWEEN :first AND :last
             AND time BETWEEN :since AND :until AND instr(subject, :subject)
             AND :verdict IN ('', verdict) AND :action IN ('', action)

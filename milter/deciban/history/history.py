@@ -23,6 +23,7 @@ from deciban.store.copies import Copy
 FILE_NAME = "history.sqlite"
 
 _HOUR, _DAY = 3600, 86_400
+_LONGEST_WAIT_SECONDS = 1
 # What a record may take in the file besides its own bytes: half-empty pages, and an index key for
 # each address. Pages of the tables' roots come on top.
 _OVERHEAD, _SPARE_BYTES = 3, 64 << 10
@@ -35,6 +36,7 @@ class History:
         self._path = settings.state / FILE_NAME
         self._file: HistoryFile | None = None
         self._listeners: list[Callable[[Sequence[Record]], None]] = []
+        self._caught_up = 0.0
         self._log = RateLimitedLog()
 
     def subscribe(self, listener: Callable[[Sequence[Record]], None]) -> None:
@@ -46,8 +48,15 @@ class History:
         self._own[counters.HISTORY_DROPPED] += not self._queue.lanes[-1].put(record)
         self.catch_up()
 
+    def catch_up_when_due(self) -> None:
+        """A transaction costs as much as twenty messages in it, so they wait for company."""
+        waited = time.monotonic() - self._caught_up
+        if waited >= _LONGEST_WAIT_SECONDS or any(lane.is_filling() for lane in self._queue.lanes):
+            self.catch_up()
+
     def catch_up(self) -> None:
-        """Takes in what the workers have queued."""
+        """Takes in what the workers have queued. Call it before a search."""
+        self._caught_up = time.monotonic()
         records = self._queue.take()
         arrivals = [record for record in records if isinstance(record, Received)]
         if arrivals and self.settings.history_hours:

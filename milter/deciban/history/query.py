@@ -28,13 +28,15 @@ class Query(Struct, frozen=True):
     digest: bytes = b""
 
     def keys(self) -> list[bytes]:
-        """Every message that matches has all of these."""
+        """Every message that matches has all of these. The rarest is likely to be the first."""
+        sender = self.sender and _key("from", _indexed(self.sender))
+        recipient = self.recipient and _key("to", _indexed(self.recipient))
+        by_recipient = recipient and "@" in _as_typed(self.recipient) and "@" not in self.sender
         keys = (
             self.digest,
             self.queue_id and _key("queue", self.queue_id),
             self.message_id and _key("id", bare_id(self.message_id)),
-            self.sender and _key("from", _indexed(self.sender)),
-            self.recipient and _key("to", _indexed(self.recipient)),
+            *((recipient, sender) if by_recipient else (sender, recipient)),
         )
         return [key for key in keys if key]
 

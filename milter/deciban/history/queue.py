@@ -56,6 +56,10 @@ class Lane:
         self._totals[_WRITTEN] = written + size
         return True
 
+    def is_filling(self) -> bool:
+        read: cython.longlong = max(self._totals[_READ], self._totals[_SKIPPED_TO])
+        return bool(self._totals[_WRITTEN] - read > self._size // 8)
+
     def take(self) -> list[Record]:
         end: cython.longlong = self._totals[_WRITTEN]
         memory_fence()

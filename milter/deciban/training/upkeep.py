@@ -33,7 +33,8 @@ class Upkeep:
     async def run(self) -> None:
         await asyncio.gather(
             every(0.25, self._rebuilder.rebuild_if_due),
-            every(0.25, self._follow_traffic),
+            every(0.25, self._fill_history),
+            every(1, self._follow_traffic),
             every(1, self._expire_when_due),
             every(1, self._compact_when_due),
             every(10, self._free_dead_readers),
@@ -54,7 +55,9 @@ class Upkeep:
             trainer.progress.traffic.observe(fresh)
             trainer.publish_prior()
             self._unsaved = True
-        self._history.catch_up()
+
+    async def _fill_history(self) -> None:
+        self._history.catch_up_when_due()
 
     def _evidence_counts(self) -> list[float]:
         totals = self._trainer.counters.totals()

@@ -8,7 +8,9 @@ mail without proof. A warning and the credit of the real sender differ by 20 dB 
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from deciban.core.sender.author import Author
 from deciban.core.sender.claim import Claim, record_key
@@ -39,7 +41,7 @@ class Records(Protocol):
     def add(self, keys: list[int], spam: int, ham: int) -> None: ...
 
 
-class Fact(NamedTuple):
+class Fact(Struct, frozen=True):
     text: str
     db: float
     spam: int | None = None
@@ -47,7 +49,7 @@ class Fact(NamedTuple):
     ham: int | None = None
 
 
-class Standing(NamedTuple):
+class Standing(Struct, frozen=True):
     """What the lessons say of a claim's sender."""
 
     spam: int
@@ -83,7 +85,7 @@ def facts_of(claim: Claim, look_up: LookUp) -> list[Fact]:
 
 
 def facts_of_standing(claim: Claim, standing: Standing) -> list[Fact]:
-    spam, ham, proved, usually_vouched = standing
+    spam, ham, proved = standing.spam, standing.ham, standing.proved
     author, facts = claim.author, []
     if proved and (spam or ham):
         db = (BAD_RECORD_DB * spam + GOOD_RECORD_DB * ham) / (spam + ham + RECORD_PRIOR_LESSONS)
@@ -94,7 +96,7 @@ def facts_of_standing(claim: Claim, standing: Standing) -> list[Fact]:
             facts.append(Fact("proved to be from the recipient's domain", OWN_DOMAIN_DB))
     elif own and (claim.network or failed):
         facts.append(Fact("claims the recipient's domain, without proof", WARNING_DB))
-    elif ham and (failed or (usually_vouched and claim.network)):
+    elif ham and (failed or (standing.usually_vouched and claim.network)):
         facts.append(Fact(f"claims to be {author.sender}, without the usual proof", WARNING_DB))
     elif failed:
         facts.append(Fact("fails DMARC", DMARC_FAILURE_DB))

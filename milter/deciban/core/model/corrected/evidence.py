@@ -4,6 +4,7 @@
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT
 from deciban.core.model.corrected.calibration import Calibration, calibration_of, shrinkage
@@ -107,4 +108,4 @@ def _within(room_db: float, facts: list[Fact]) -> list[Fact]:
     if not warnings_db:
         return facts
     share = shrinkage(warnings_db, room_db) if room_db > 0 else 0.0
-    return [fact._replace(db=fact.db * share) if fact.db > 0 else fact for fact in facts]
+    return [replace(fact, db=fact.db * share) if fact.db > 0 else fact for fact in facts]

@@ -1,9 +1,10 @@
 # cython: language_level=3
 """What the model reads of a delivery, and the form in which the history keeps that."""
 
-from itertools import pairwise
-
+import cython
 import numpy as np
+from cython.cimports.deciban.core.model.buffers import words_in
+from cython.cimports.libc.string import memset
 from msgspec import Struct
 
 from deciban.core.delivery import Delivery
@@ -64,11 +65,42 @@ def with_text(
 
 def pack(features: Features) -> bytes:
     """The ends, and then each source's slots sorted, which loses the order of the words."""
-    slots = features.slots.copy()
-    for start, end in pairwise([0, *features.ends]):
-        if end - start > 1:
-            slots[start:end].sort()
-    return np.array(features.ends, np.uint32).tobytes() + slots.tobytes()
+    ends: list[int] = features.ends
+    count: cython.Py_ssize_t = len(features.slots)
+    slots: cython.p_uint = words_in(features.slots, count)
+    packed = bytearray(4 * (len(ends) + count))
+    out = cython.cast(cython.p_uint, cython.cast(cython.p_char, packed))
+    start: cython.Py_ssize_t = 0
+    i: cython.Py_ssize_t
+    for i in range(len(ends)):
+        out[i] = max(start, min(ends[i], count))
+        _sort_into(out + len(ends) + start, slots + start, out[i] - start)
+        start = out[i]
+    return bytes(packed)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _sort_into(out: cython.p_uint, slots: cython.p_uint, count: cython.Py_ssize_t) -> cython.void:
+    """The top bits of a slot are a hash, so a bucket sort on them leaves little to insert."""
+    starts = cython.declare(cython.ushort[2049])
+    bits: cython.int = 11 if count > 256 else 6
+    i: cython.Py_ssize_t
+    memset(starts, 0, 2 * ((1 << bits) + 1))
+    for i in range(count):
+        starts[(slots[i] >> 32 - bits) + 1] += 1
+    for i in range(1 << bits):
+        starts[i + 1] += starts[i]
+    for i in range(count):
+        out[starts[slots[i] >> 32 - bits]] = slots[i]
+        starts[slots[i] >> 32 - bits] += 1
+    for i in range(1, count):
+        slot: cython.uint = out[i]
+        place: cython.Py_ssize_t = i
+        while place and out[place - 1] > slot:
+            out[place] = out[place - 1]
+            place -= 1
+        out[place] = slot
 
 
 def unpack(delivery: Delivery, tokens: bytes) -> Features:

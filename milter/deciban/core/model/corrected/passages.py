@@ -6,6 +6,7 @@ wherever it stands, to find the stretch that is most like spam.
 """
 
 import cython
+from cython.cimports.deciban.core.model.buffers import words_in
 
 from deciban.core.model.corrected.calibration import Calibration
 from deciban.core.model.corrected.layout import MOST_TOKENS, WORD_ROWS
@@ -41,20 +42,24 @@ def spammiest_passage(text: str, table: TableView, calibration: Calibration) -> 
     best_end: cython.Py_ssize_t = 0
     at: cython.Py_ssize_t = 0
     i: cython.Py_ssize_t
-    ends = cython.declare(cython.uint[::1])
+    weights = bytearray()
     while at < len(text):
         slots, ends = scanner.every_word(text, at, MOST_TOKENS)
         if not len(slots):
             break
         weighing = Weighing(slots, table.gather(slots), calibration.spam, calibration.ham)
-        weights: list[float] = weighing.bayes_weights()
-        for i in range(len(weights)):
+        weighing.copy_bayes_weights(weights)
+        weight_of = cython.cast(cython.p_float, cython.cast(cython.p_char, weights))
+        end_of: cython.p_uint = words_in(ends, len(ends))
+        for i in range(len(slots)):
             if total <= 0:
                 total, start = 0, at
-            weight, at = weights[i], ends[i]
+            weight, at = weight_of[i], end_of[i]
             total += max(-strongest, min(weight, strongest)) - cost
             if total > best:
                 best, best_start, best_end = total, start, at
+        if len(slots) < MOST_TOKENS:
+            break
     if not best_end:
         return ""
     # Out of their context, a few words of any message can pass for spam.

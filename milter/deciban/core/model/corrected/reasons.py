@@ -3,6 +3,8 @@
 from collections import defaultdict
 from itertools import pairwise
 
+from msgspec.structs import astuple
+
 from deciban.core.delivery import Delivery
 from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT
 from deciban.core.model.corrected.evidence import evidence_of, weigh_fairly
@@ -48,7 +50,7 @@ def reasons_of(delivery: Delivery, state: State, tokens: bytes | None) -> list[R
     return [
         Reason(BASELINE, "the mix of the lessons", gain * offset),
         *(Reason(*piece, db, *(counts.get(piece) or ())) for piece, db in totals.items()),
-        *(Reason(SENDER, *fact) for fact in evidence.facts),
+        *(Reason(SENDER, *astuple(fact)) for fact in evidence.facts),
     ]
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
+from cython.cimports.deciban.core.model.buffers import words_in
 
 from deciban.core.model.corrected.layout import MOST_TOKENS, MOST_TRAITS, ROW_BITS
-from deciban.core.model.table import Slots
+from deciban.core.model.table import WORD, Slots
 
 Span = tuple[str, str, int, int, bool]
 """Where a token comes from: source, text, start, end, and whether it reads as it stands."""
@@ -113,8 +114,8 @@ class Scanner:
         self._most = _MOST
 
     def slots(self) -> Slots:
-        slots = np.empty(self.used, np.uint32)
-        out = cython.declare(cython.uint[::1], slots)
+        slots = np.empty(self.used, WORD)
+        out: cython.p_uint = words_in(slots, self.used)
         i: cython.Py_ssize_t
         for i in range(self.used):
             out[i] = self._slots[i + 1] | self._checks[i + 1] << _ROW_BITS
@@ -159,9 +160,9 @@ class Scanner:
 
     def every_word(self, text: str, at: cython.Py_ssize_t, most: cython.int) -> tuple[Slots, Slots]:
         """The rows of the next words, repeats included, and the offsets at which they end."""
-        slots, ends = np.empty(most, np.uint32), np.empty(most, np.uint32)
-        slot = cython.declare(cython.uint[::1], slots)
-        end = cython.declare(cython.uint[::1], ends)
+        slots, ends = np.empty(most, WORD), np.empty(most, WORD)
+        slot: cython.p_uint = words_in(slots, most)
+        end: cython.p_uint = words_in(ends, most)
         start: cython.Py_ssize_t = 0
         count: cython.int = 0
         word: cython.ulonglong

@@ -6,6 +6,7 @@ taken out exactly, and the order of the lessons does not round them differently.
 """
 
 import cython
+from cython.cimports.deciban.core.model.buffers import words_in
 from cython.cimports.libc.math import fabsf, sqrt
 from cython.cimports.libc.string import memcpy
 
@@ -266,8 +267,9 @@ class Weighing:
                 shares.append(strength * (pull + say * self._body_scale * self._bayes[i]) + memory)
         return shares
 
-    def bayes_weights(self) -> list[float]:
-        return [self._bayes[i] for i in range(self._count)]
+    def copy_bayes_weights(self, target: bytearray) -> None:
+        """As C floats, for a caller that has many to go through."""
+        target[:] = cython.cast(cython.p_char, self._bayes)[: 4 * self._count]
 
     def lessons(self) -> list[tuple[int, int] | None]:
         """The spam and ham lessons with each token; None where its row counts another as well."""
@@ -339,13 +341,9 @@ def _all_rows(table: Table) -> cython.pointer[_Row]:
 @cython.cfunc
 def _rows_in(rows: Rows) -> cython.pointer[_Row]:
     """Good for as long as the caller keeps `rows`."""
-    words = cython.declare(cython.const[cython.uint][:, ::1], rows)
-    if words.shape[1] != ROW_WORDS:
-        raise ValueError(f"a row has {words.shape[1]} words, not {ROW_WORDS}")
-    return cython.cast(cython.pointer[_Row], cython.address(words[0, 0]))
+    return cython.cast(cython.pointer[_Row], words_in(rows, ROW_WORDS * len(rows)))
 
 
 @cython.cfunc
 def _slots_in(slots: Slots) -> cython.p_int:
-    words = cython.declare(cython.const[cython.uint][::1], slots)
-    return cython.cast(cython.p_int, cython.address(words[0]))
+    return cython.cast(cython.p_int, words_in(slots, len(slots)))
