@@ -69,6 +69,13 @@ def test_clean_text_stays_as_it_is(text):
     assert clean(cleaned) == cleaned == " ".join(cleaned.split())
 
 
+@pytest.mark.parametrize("length", [4095, 4096, 4097, 8191, 20_000])
+def test_clean_text_does_not_depend_on_its_length(length):
+    text = "a \ufb03  b\n"[length % 3 :] * length
+    assert clean(text) == " ".join(text.replace("\ufb03", "ffi").split())
+    assert clean("a" * length + "  ") == clean("a" * 30_000, length) == "a" * length
+
+
 @pytest.mark.parametrize("size", [380_000, 390_000, 760_000, 775_000, 3_000_000])
 def test_limits_do_not_depend_on_line_ends_or_chunks(size):
     raw = TOP + multipart(html("<p>first"), attachment(size), part("last"))

@@ -46,16 +46,18 @@ def content_of(message: Message) -> Content:
                 data_files.append(text)
                 continue
         (attached if part.digest else body).append(text)
+    links, captions, hidden = with_targets(page.links), page.captions, page.hidden
+    # The last page's tree is as large as all that follows.
+    del page
     text = _readable(body, MAX_CHARACTERS)
     body_length = len(text)
-    attached += page.captions
+    attached += captions
     if attached or not text:
         # Patches, tables and the like are not prose, and count only where nothing else is said.
         more = _readable(attached if attached or text else data_files, MAX_CHARACTERS - body_length)
         text = f"{text} {more}".strip()
     attachments = [part for part in parts if part.digest][:MAX_ATTACHMENTS]
-    links = with_targets(page.links)
-    return Content(text, links, markup_of(main_source), attachments, body_length, page.hidden)
+    return Content(text, links, markup_of(main_source), attachments, body_length, hidden)
 
 
 def _readable(texts: list[str], characters: int) -> str:

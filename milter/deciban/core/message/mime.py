@@ -80,7 +80,8 @@ class Entity:
 
     def content(self) -> bytes:
         """With the transfer encoding undone."""
-        encoded = self._raw[self._start : self._start + self.size]
+        is_all: cython.bint = self.size == len(self._raw)
+        encoded = self._raw if is_all else self._raw[self._start : self._start + self.size]
         return decode_transfer(encoded, self.header("content-transfer-encoding"))
 
     def walk(self) -> list["Entity"]:

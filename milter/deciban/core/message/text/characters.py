@@ -4,7 +4,6 @@
 import unicodedata
 
 import cython
-from cython.cimports.cpython.mem import PyMem_Free, PyMem_Malloc
 from cython.cimports.cpython.unicode import PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 
 from deciban.core.message.text.lookalikes import with_latin_letters
@@ -23,6 +22,7 @@ _kinds = cython.declare(cython.uchar[0x110000])
 # Unicode normalisation takes quadratic time on a long run of combining marks.
 _MAX_MARKS = cython.declare(cython.const[cython.int], 8)
 _MAX_VARIANT = cython.declare(cython.const[cython.int], 4)
+_PIECE = cython.declare(cython.const[cython.int], 4096)
 _BLANK_LETTERS = "\u2800\u3164\uffa0"
 # Fillers, and the marks that strike a letter through or underline it.
 _IGNORABLE = "\u034f\u115f\u1160\u17b4\u17b5\u2065\u0332\u0333\u0334\u0335\u0336\u0337"
@@ -83,10 +83,9 @@ def clean(text: str, enough: cython.Py_ssize_t = 1 << 30) -> str:
     Styled variants of letters (wide, bold, circled, ligatures) become their plain forms.
     Stops once it has `enough` characters.
     """
-    size: cython.Py_ssize_t = min(len(text) * _MAX_VARIANT, max(enough, 0)) + _MAX_VARIANT
-    out = cython.cast(cython.p_uint, PyMem_Malloc(4 * size))
-    if not out:
-        raise MemoryError
+    # Room for a piece, and for the longest plain form behind it.
+    out = cython.declare(cython.uint[4100])
+    pieces: list[str] = []
     used: cython.Py_ssize_t = 0
     marks: cython.int = 0
     after_space: cython.bint = True
@@ -94,39 +93,44 @@ def clean(text: str, enough: cython.Py_ssize_t = 1 << 30) -> str:
     code: cython.uint
     kind: cython.uchar
     plain: str
-    try:
-        for char in text:
+    room: cython.Py_ssize_t = min(enough, _PIECE)
+    for char in text:
+        if used >= room:
             if used >= enough:
                 break
-            code = ord(char)
-            kind = _kind(code)
-            if kind <= _SPACE:
-                # No branch on spaces: where a word ends cannot be predicted.
-                out[used] = 32 if kind == _SPACE else code
-                used += 1 - (after_space & (kind == _SPACE))
-                after_space = kind == _SPACE
-                marks = 0
-            elif kind == _VARIANT:
-                plain = _plain_forms[code]
-                for char in plain:
-                    out[used] = ord(char)
-                    used += 1
-                after_space = False
-                marks = 0
-            elif kind == _UNKNOWN:
-                out[used] = 0xFFFD
+            # The last character stays, since it may be a space that ends the text.
+            pieces.append(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, out, used - 1))
+            out[0], enough, used = out[used - 1], enough - used + 1, 1
+            room = min(enough, _PIECE)
+        code = ord(char)
+        kind = _kind(code)
+        if kind <= _SPACE:
+            # No branch on spaces: where a word ends cannot be predicted.
+            out[used] = 32 if kind == _SPACE else code
+            used += 1 - (after_space & (kind == _SPACE))
+            after_space = kind == _SPACE
+            marks = 0
+        elif kind == _VARIANT:
+            plain = _plain_forms[code]
+            for char in plain:
+                out[used] = ord(char)
                 used += 1
-                after_space = False
-            elif kind == _MARK and marks < _MAX_MARKS:
-                out[used] = code
-                used += 1
-                after_space = False
-                marks += 1
-        if used and after_space:
-            used -= 1
-        text = PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, out, used)
-    finally:
-        PyMem_Free(out)
+            after_space = False
+            marks = 0
+        elif kind == _UNKNOWN:
+            out[used] = 0xFFFD
+            used += 1
+            after_space = False
+        elif kind == _MARK and marks < _MAX_MARKS:
+            out[used] = code
+            used += 1
+            after_space = False
+            marks += 1
+    if used and after_space:
+        used -= 1
+    text = PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, out, used)
+    if pieces:
+        text = "".join([*pieces, text])
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
