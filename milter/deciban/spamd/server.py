@@ -29,6 +29,8 @@ from deciban.spamd.envelope import completed
 from deciban.spamd.request import PIECE_BYTES, Request, read_message, read_request
 from deciban.spamd.teaching import Lesson
 
+# From epoll_ctl(2). A Python that was built for an old libc does not name it.
+_EPOLLEXCLUSIVE = 1 << 28
 MOST_CLIENTS = 128
 MOST_LESSONS = 64
 """Of those clients, so that a busy trainer leaves room for mail."""
@@ -54,7 +56,7 @@ class SpamdServer:
         """Returns after `stop_accepting`, at the next connection."""
         with select.epoll() as poller:
             # So that a connection wakes one worker, and not all.
-            poller.register(self._listener, select.EPOLLIN | select.EPOLLEXCLUSIVE)
+            poller.register(self._listener, select.EPOLLIN | _EPOLLEXCLUSIVE)
             while poller.poll():
                 with self._accepting:
                     if self._listener.fileno() < 0:
