@@ -37,7 +37,6 @@ _NARROWEST_BOX = cython.declare(cython.const[cython.float], 2)
 _OFF_LEFT = cython.declare(cython.const[cython.float], -900)
 _OFF_RIGHT = cython.declare(cython.const[cython.float], 2500)
 _OFF_TOP = cython.declare(cython.const[cython.float], -300)
-_FAR_OFF = cython.declare(cython.const[cython.float], -4000)
 _PERCENT_OF_PHONE = cython.declare(cython.const[cython.float], 3.75)
 _NO_LIMIT = cython.declare(cython.const[cython.float], 1e9)
 
@@ -213,12 +212,17 @@ class Look:
         it: cython.pointer[Inherited] = cython.address(self._all)
         if it.font * it.scale < _READABLE_PIXELS or not self._is_drawn(flow):
             return False
-        start: cython.float = it.x + it.indent
-        if start <= _OFF_LEFT and not (it.stretched and it.aligned):
-            # Of a long text that is far off, a window shows only a sliver of each line.
-            sliver: cython.bint = start < _FAR_OFF and (it.x < 0 or it.unwrapped)
-            if sliver or start + characters * it.font / 2 < 0:
-                return False
+        start: cython.float = it.x
+        if it.indent > 0 or (it.indent < 0 and page.on_first_line):
+            start += it.indent
+        # Of a box that is far off, a window shows at most a sliver of each line. An indent moves
+        # one line, and what does not fit into that shows.
+        if (
+            start <= _OFF_LEFT
+            and not (it.stretched and it.aligned)
+            and (it.x <= _OFF_LEFT or it.unwrapped or start + characters * it.font / 2 < 0)
+        ):
+            return False
         ink: Value = it.fill if it.fill.kind else it.ink
         if it.outlined or _contrast(ink, it.paper) * it.opacity >= _READABLE_CONTRAST:
             return True
@@ -411,6 +415,8 @@ class Look:
             height += self._offset(style.padding_top) + self._offset(style.padding_bottom)
             width: cython.float = self._room(style.width, style.max_width, style.min_width)
             width += self._offset(style.padding_left) + self._offset(style.padding_right)
+            if it.unwrapped and style.indent.kind == _PERCENT and style.indent.number >= 100:
+                it.indent = _OFF_LEFT
             if min(height, width) <= _NARROWEST_BOX and not _any_unsure(style):
                 self.traits |= _IS_SPECK
                 it.clipped |= self._has_own_size() and not is_picture

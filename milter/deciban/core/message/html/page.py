@@ -94,9 +94,9 @@ _TAGS: dict[str, _Tag] = {
             p plaintext pre search section summary ul xmp marquee h3 h4 h5 h6""",
             _Tag("block"),
         ),
-        ("head datalist rp dialog", _Tag("block", "display:none")),
+        ("head title datalist rp dialog", _Tag("block", "display:none")),
         (
-            """title style script template iframe noembed noframes video audio progress meter desc
+            """style script template iframe noembed noframes video audio progress meter desc
             metadata""",
             _Tag("opaque"),
         ),
@@ -168,6 +168,8 @@ class Page:
     captions = cython.declare(list, visibility="readonly")
     hidden = cython.declare(cython.Py_ssize_t, visibility="readonly")
     """The number of characters that styles keep out of sight."""
+    on_first_line = cython.declare(cython.bint, visibility="readonly")
+    """Whether the walk is on the first line of a block."""
     _budget: Any
     _work: cython.double
     """What is done and not yet taken from the budget."""
@@ -292,6 +294,7 @@ class Page:
             return None
         self._path.append((element, name, tag))
         self._flow += _BLOCK_PIXELS * tag.is_block
+        self.on_first_line |= tag.is_block
         generated = None
         # Much of a mail is empty spacers. Between two blocks, their style makes no difference.
         if self._gap is not _LINE_END or tag.link or tag.name or self._generates:
@@ -301,6 +304,7 @@ class Page:
             if generated is not None:
                 self._add_generated(generated, "before", look)
         self._visit_children(element, tag)
+        self.on_first_line &= not tag.is_block
         look = None
         if len(self._first_looks) > len(self._path):
             look = self._first_looks.pop()
@@ -427,9 +431,10 @@ class Page:
     @cython.cfunc
     def _add_caption(self, element: Any, name: str, look: Any) -> None:
         """Mail clients show the alt text until their user asks for the pictures."""
-        if name == "img":
+        kind = "image" if name == "img" else (_attribute(element, "type") or "").lower()
+        if kind == "image":
             text = _attribute(element, "alt")
-        elif (_attribute(element, "type") or "").lower() in ("hidden", "radio", "checkbox"):
+        elif kind in ("hidden", "radio", "checkbox"):
             return
         else:
             text = _attribute(element, "value") or _attribute(element, "placeholder")

@@ -368,6 +368,8 @@ def _clip_path(value: str, quirks: bool) -> Any:
 
 def _transform(value: str, quirks: bool) -> Any:
     """The scale and the shifts. Several functions together are not worked out."""
+    if "scale(0)" in value.split():
+        return [0.0, None, None]
     name, _, arguments = value.removesuffix(")").partition("(")
     if "(" not in arguments:
         if name in ("scale", "scalex", "scaley", "scale3d"):
