@@ -2,6 +2,8 @@
 
 import re
 import subprocess
+import tomllib
+from itertools import chain
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -9,11 +11,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from deciban.cli.main import COMMANDS
 from deciban.control.syntax import SYNTAX
 from deciban.settings import Settings
+from support import manual
 from support.corpora import ROOT
 from support.daemon import DECIBAN, free_port
 
 REFERENCE = (ROOT / "docs" / "reference.md").read_text()
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("C*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_every_setting():
@@ -59,3 +62,15 @@ def test_the_readmes_example_gives_what_it_shows(start):
         daemon.run("learn", label, examples / label)
     shown = re.search(r"(?m)(^X-Spam-.*\n)+", PAGES[0].read_text())[0]
     assert daemon.run("probe", examples / "new.eml").stdout == shown
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/limits.md"])
+def test_the_postfix_lines_are_those_of_the_install_page(page):
+    assert manual.blocks("install.md", "Connect Postfix")[0] in (ROOT / page).read_text()
+
+
+def test_the_readme_names_the_licence_of_every_dependency():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = chain(project["dependencies"], *project["optional-dependencies"].values())
+    section = PAGES[0].read_text().partition("## Licences")[2]
+    assert {re.match(r"[\w-]+", each)[0] for each in wanted} <= set(re.findall(r"[\w-]+", section))
