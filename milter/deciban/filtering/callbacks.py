@@ -9,6 +9,7 @@ from typing import Any
 
 import cython
 import milter
+from cython.cimports.deciban.filtering.frame_stacks import reuse_frame_stacks
 from cython.cimports.deciban.filtering.thread_state import (
     bind_thread_state,
     find_state_slot,
@@ -61,6 +62,7 @@ class Callbacks:
         self.sessions: set[Session] = set()
         self.last_activity = 0.0
         self._log = RateLimitedLog()
+        reuse_frame_stacks()
         self._register()
         self.listener = hand_over(listener)
 
