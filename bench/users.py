@@ -11,7 +11,7 @@ from statistics import mean
 from deciban.config_file import settings_from
 from deciban.core.classifier import Classifier
 from deciban.core.entries import Fact
-from deciban.core.events import Teacher, Teaching
+from deciban.core.events import Teacher, Teaching, label_of
 from deciban.core.model.interface import Saved
 from deciban.core.users.admission import ADMISSION_TABLE, Admission, sender_of
 from deciban.core.users.people import ALIAS
@@ -23,7 +23,7 @@ from deciban.evaluation.trial import Trial
 from deciban.monitoring.counters import Counters
 from deciban.training.trainer import Trainer
 from deciban.users.entries import put
-from speed.usage import cpu_seconds
+from speed.usage import cpu_seconds, private_megabytes, written_bytes
 from support import user_trials as trials
 from support.corpora import stream
 from support.daemon import Daemon
@@ -121,6 +121,15 @@ def scale():
                 own.append((cpu_seconds(site, "worker") - before) / 500 * 1e6)
         without, among = (sorted(own)[len(own) // 2] for own in costs.values())
         yield f"CPU a message: {without:.0f} µs without users, {among:.0f} µs with {_USERS:,}"
+        for site, name in ((plain, "without users"), (crowded, f"with {_USERS:,}")):
+            cpu, written = cpu_seconds(site), written_bytes(site)
+            for number, letter in enumerate(letters[500:]):
+                site.learn(label_of(letter.spam), letter.raw, user=f"user{number}@site.example")
+            cpu, written = cpu_seconds(site) - cpu, written_bytes(site) - written
+            yield (
+                f"a lesson {name}: {cpu / 500 * 1000:.1f} ms of CPU, {written / 500 / 1000:.0f} KB "
+                f"written; {private_megabytes(site):.0f} MB of private memory"
+            )
 
 
 async def _add_users(state):

@@ -18,7 +18,6 @@ from deciban.core.message.text import clean, in_reading_order
 _ASCII_DISGUISES = {"utf-7", "hz-gb-2312"}
 _MAIL_CHARSETS = {*_ASCII_DISGUISES, "utf-32", "utf-32be", "utf-32le", "iso-2022-kr"}
 _MAX_CHARSET_CHANGES = 64
-_LOWEST_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _NOT_BASE64 = bytes(b for b in range(256) if not re.fullmatch(rb"[A-Za-z0-9+/=]", bytes([b])))
 _PADDING = re.compile(rb"=+")
 _MAX_PADDED_RUNS = 10_000
@@ -103,9 +102,6 @@ def decode_text(data: bytes, charset: str) -> str:
     name = webencodings.LABELS.get(charset, "")
     if name in ("", "replacement") or "ascii" in charset:
         return data.decode(detect(data).codec or "utf-8", "replace")
-    # The library's Python frame would make each milter connection map and unmap a stack.
-    if name == "utf-8" and data < _LOWEST_BYTE_ORDER_MARK:
-        return data.decode(errors="replace")
     return webencodings.decode(data, name)[0]  # type: ignore[no-any-return]
 
 

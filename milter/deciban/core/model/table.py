@@ -48,13 +48,14 @@ class Table:
     size = cython.declare(cython.uint, visibility="readonly")
     rows = cython.declare(object, visibility="readonly")
     _words = cython.declare(cython.uint[:, ::1])
-    _touched = cython.declare(cython.uchar[::1])
+    # A bit for each row.
+    _touched = cython.declare(cython.ulonglong[::1])
 
     def __init__(self, size: int) -> None:
         check_size(size)
         self.size = size
         self.rows = self._words = np.zeros((size, ROW_WORDS), np.uint32)
-        self._touched = np.zeros(size, np.uint8)
+        self._touched = np.zeros(size // 64, np.ulonglong)
 
     def gather(self, slots: Slots) -> Rows:
         rows = np.empty((len(slots), ROW_WORDS), WORD)
@@ -74,19 +75,23 @@ class Table:
             memcpy(target + 4 * i, source + 4 * (wanted[i] & mask), 16)
 
     def touch(self, slots: Slots) -> None:
-        changed = cython.declare(cython.const[cython.uint][::1], slots)
-        touched: cython.p_uchar = cython.address(self._touched[0])
-        mask: cython.uint = self.size - 1
+        changed: cython.p_uint = words_in(slots, len(slots))
         i: cython.Py_ssize_t
-        for i in range(changed.shape[0]):
-            touched[changed[i] & mask] = True
+        for i in range(len(slots)):
+            self.touch_one(changed[i])
 
-    def touch_one(self, slot: cython.uint) -> None:
-        self._touched[slot & (self.size - 1)] = True
+    @cython.ccall
+    @cython.exceptval(check=False)
+    def touch_one(self, slot: cython.uint) -> cython.void:
+        slot &= self.size - 1
+        self._touched[slot >> 6] |= cython.cast(cython.ulonglong, 1) << (slot & 63)
 
     def take_touched(self) -> Slots:
         """The slots written since the last call, in order."""
-        touched = np.asarray(self._touched).view(np.bool_)
-        slots = np.flatnonzero(touched)
-        touched[slots] = False
-        return slots.astype(np.uint32)
+        touched = np.asarray(self._touched)
+        words = np.flatnonzero(touched != 0)
+        as_bytes = touched[words].astype("<u8").view(np.uint8)
+        bits = np.flatnonzero(np.unpackbits(as_bytes, bitorder="little").view(np.bool_))
+        touched[words] = 0
+        slots: Slots = (words[bits >> 6] << 6 | bits & 63).astype(np.uint32)
+        return slots

@@ -222,11 +222,15 @@ class Page:
         before = len(self.links), len(self.captions), self.hidden
         try:
             self._read_styles(root)
-            return self._walk(root, True)
+            self._walk(root, True)
         except syntax.TooComplexError:
             del self.links[before[0] :], self.captions[before[1] :]
             self.hidden = before[2]
-            return self._walk(root, False)
+            self._walk(root, False)
+        # The tree of a large page takes megabytes, which the text can then use.
+        del root
+        pieces, self._text, self._sheet, self._rare, self._path = self._text, [], None, {}, []
+        return "".join(pieces)
 
     def paints(self) -> int:
         """Whether the page paints no background, one, or possibly more."""
@@ -274,13 +278,12 @@ class Page:
                     self._rare[child] = self._block("display:none!important")[0]
 
     @cython.cfunc
-    def _walk(self, root: Any, styled: cython.bint) -> str:
+    def _walk(self, root: Any, styled: cython.bint) -> None:
         self._styled, self._flow, self._other_depth, self._generated = styled, 0, 0, None
         self._text, self._gap, self._path = [], "", []
         self._looks = [[_EMPTY_PAGE] for _ in range(DEVICES)]
         self._first_looks = self._looks[0]
         self._visit(root)
-        return "".join(self._text)
 
     @cython.cfunc
     def _visit(self, element: Any) -> Any:
