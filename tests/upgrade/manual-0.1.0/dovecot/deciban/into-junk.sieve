@@ -1,0 +1,5 @@
+require ["copy", "environment", "imapsieve", "variables", "vnd.dovecot.pipe"];
+
+if environment :matches "imap.user" "*" {
+    pipe :copy "learn" ["spam", "${1}"];
+}
