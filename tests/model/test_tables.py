@@ -79,7 +79,7 @@ def test_records_agree_with_a_dict_as_they_grow():
         expected[key] = (dice.randrange(-2, 3), dice.randrange(3))
         records.put(key, *expected[key])
     assert look_up(records.table, keys) == [expected.get(key, (0, 0)) for key in keys]
-    assert 16_384 < records.table.size <= 65_536
+    assert records.table.size == 32_768
 
 
 def test_keys_that_were_made_to_collide_do_not_grow_the_table():

@@ -83,11 +83,11 @@ class Records:
     def put(self, key: cython.ulonglong, first: cython.int, second: cython.int) -> None:
         slot: cython.long = self._find(key)
         if slot < 0 and (first or second):
-            slot = self._free_slot(key)
+            slot = self._room_for(key)
             # Keys that overflow a table this empty were made to, and get no room.
             while slot < 0 and 8 * np.count_nonzero(self.table.rows[:, 0]) > self._size:
                 self._grow()
-                slot = self._free_slot(key)
+                slot = self._room_for(key)
         if slot >= 0:
             self._records[slot] = _Record(key if first or second else 0, first, second)
             self.table.touch_one(slot)
@@ -102,6 +102,22 @@ class Records:
         for place in range(_PLACES):
             if self._records[_slot(key, place, self._size)].key == key:
                 return _slot(key, place, self._size)
+        return -1
+
+    @cython.cfunc
+    def _room_for(self, key: cython.ulonglong) -> cython.long:
+        """May move one record to its other bucket, which lets the table get twice as full."""
+        slot: cython.long = self._free_slot(key)
+        place: cython.int
+        if slot >= 0:
+            return slot
+        for place in range(_PLACES):
+            slot = _slot(key, place, self._size)
+            free: cython.long = self._free_slot(self._records[slot].key)
+            if free >= 0:
+                self._records[free] = self._records[slot]
+                self.table.touch_one(free)
+                return slot
         return -1
 
     @cython.cfunc
