@@ -13,7 +13,7 @@ from deciban.core.model.interface import Summary
 MIX = 0.4
 FIRST_SLOPE = 1.27
 SLOPE_FIRMNESS = 20.0
-OFFSET_FIRMNESS = 7.0
+OFFSET_FIRMNESS = 10.0
 MISLABELLED = 0.03
 GAIN = 1.3
 MISSED_GAIN = 0.5
@@ -63,7 +63,7 @@ class Calibration(Struct):
         pairs: float = self.spam * (self.ham - (1 - REPLY_WEIGHT) * self.replies)
         maturity: float = pairs / (pairs + MISSED_GAIN_LESSONS * MISSED_GAIN_LESSONS)
         gain: float = GAIN * (1 + MISSED_GAIN * missed * maturity)
-        shift: float = SHIFT if self.spam or self.ham else 0.0
+        shift: float = SHIFT * (1 + missed) if self.spam or self.ham else 0.0
         return gain * self.slope, gain * (self.slope * self._mix() + self.offset) + shift
 
     def restraint(self, unbounded: float) -> float:

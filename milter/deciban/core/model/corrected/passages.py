@@ -18,7 +18,7 @@ from deciban.core.model.table import TableView
 SHORTEST_SEARCHED = 1000
 """A text of fewer characters is judged only as a whole."""
 SHORTEST_PASSAGE = 250
-DISCOUNT = 3.5
+DISCOUNT = 4.5
 """What the passage must be ahead of the whole, in calibrated nats. It was picked for being like
 spam, and good mail has such passages too: a footer, an advertisement, a quoted offer."""
 
