@@ -19,6 +19,7 @@ GAIN = 1.3
 MISSED_GAIN = 0.5
 MISSED_GAIN_LESSONS = 90.0
 REPLY_WEIGHT = 0.25
+REPLY_CAUTION = 50.0
 SHIFT = -0.3
 HAM_GAIN = 0.7
 # Just short of the default spam threshold.
@@ -69,7 +70,7 @@ class Calibration(Struct):
     def restraint(self, unbounded: float) -> float:
         """The evidence is the unbounded evidence times this."""
         # Spam imitates ham, and not the reverse, so a likeness to ham proves less.
-        gain: float = 1 if unbounded > 0 else HAM_GAIN
+        gain: float = self._caution() if unbounded > 0 else HAM_GAIN
         return gain * shrinkage(gain * unbounded, self.bound(unbounded > 0))
 
     def bound(self, spam: bool) -> float:
@@ -119,6 +120,10 @@ class Calibration(Struct):
         # Lessons that contradict each other must not turn the scores upside down.
         self.slope = max(slope + max(-0.1, min(0.1, slope_step)), FIRST_SLOPE / 2)
         self.offset = offset + max(-0.3, min(0.3, offset_step))
+
+    def _caution(self) -> float:
+        """Flagged mail teaches no reply lesson, so replies hide the hardest ham from the fit."""
+        return 1 / (1 + REPLY_CAUTION * self.replies / (self.ham + 1) / (self.ham + REPLY_CAUTION))
 
     def _mix(self) -> float:
         """Takes off the tilt from more spam lessons than ham lessons. The other tilt harms no ham,
