@@ -29,6 +29,7 @@ _EXPECTED = {
     "trusted_networks": 'a list like ["127.0.0.0/8", "192.0.2.0/24"]',
     "relay_networks": 'a list like ["192.0.2.25/32", "2001:db8::/48"]',
     "authserv_ids": 'a list like ["mx.example.org"]',
+    "remember_correspondents": "true or false, without quotes",
     "learn_from_replies": "true or false, without quotes",
 }
 

@@ -1,15 +1,19 @@
 """What every reply of the control socket has. Each command's own fields are beside the command."""
 
-from msgspec import Struct
+from typing import ClassVar
+
+import msgspec
 
 
-class Reply(Struct, kw_only=True):
-    ok: bool = True
+class Reply(msgspec.Struct):
+    ok: ClassVar[bool] = True
+
+    def line(self) -> bytes:
+        """`ok` comes first, where a shell script may look for it."""
+        return msgspec.json.encode({"ok": self.ok} | msgspec.to_builtins(self)) + b"\n"
 
 
 class Refusal(Reply):
+    ok: ClassVar[bool] = False
     error: str
     code: str
-
-    def __post_init__(self) -> None:
-        self.ok = False

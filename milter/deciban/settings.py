@@ -46,6 +46,7 @@ class Settings(Struct, frozen=True):
     trusted_networks: tuple[str, ...] = ("127.0.0.0/8", "::1/128")
     relay_networks: tuple[str, ...] = ()
     authserv_ids: tuple[str, ...] = ()
+    remember_correspondents: bool = True
     learn_from_replies: bool = True
     history_days: Duration = 7
     history_mb: Positive = 1000

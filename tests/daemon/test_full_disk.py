@@ -35,7 +35,7 @@ def test_scoring_goes_on_and_lessons_are_refused_until_there_is_room(start):
     assert daemon.metric("deciban_lessons_total", label="spam") == stored
     assert daemon.metric("deciban_storage_failing") == 1
     assert daemon.scores(UNSEEN) == scores
-    assert [daemon.probe(raw)["X-Spam-Score"] for raw in UNSEEN] == [f"{s:z.1f}" for s in scores]
+    assert all(map(daemon.workers_agree, UNSEEN))
     for command in (["RESET", "yes"], ["COMPACT"], ["BACKUP"]):
         assert daemon.ask(*command)["code"] == "storage"
     daemon.run("backup", daemon.folder / "elsewhere.backup")

@@ -52,8 +52,12 @@ def test_each_lesson_counts_at_once_on_every_worker(start, tcp):
         for label, raw in lessons(3, start=10):
             reply = daemon.learn(label, raw)
             assert reply["score_db"] != reply["before_db"]
-            seen = {dict(s.present(message_steps(raw)).added)["X-Spam-Score"] for s in sessions}
-            assert seen == {f"{reply['score_db']:z.1f}"}
+            (status,) = {
+                dict(s.present(message_steps(raw)).added)["X-Spam-Status"] for s in sessions
+            }
+            assert (
+                f" content={daemon.must('SCORE', payload=raw)['terms']['content']:z.1f} " in status
+            )
 
 
 def test_forged_headers_go_and_count_for_nothing(trained):

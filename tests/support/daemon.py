@@ -177,6 +177,11 @@ class Daemon:
         """The headers that the milter adds, by name."""
         return dict(present_message(self.address, raw, queue_id).added)
 
+    def workers_agree(self, raw):
+        """Whether the milter gives the content term of SCORE. The sender term sees the probe."""
+        content_db = self.must("SCORE", payload=raw)["terms"]["content"]
+        return f" content={content_db:z.1f} " in self.probe(raw)["X-Spam-Status"]
+
     def run(self, *words, input=b"", check=True):
         """Runs a client command."""
         result = subprocess.run(

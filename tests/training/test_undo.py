@@ -80,10 +80,8 @@ def test_forgotten_text_leaves_commands_backups_and_the_file(trained):
     trained.reload(compact_hours=0.0001)
     wait_for(lambda: "compacted" in trained.log())
     assert not in_file(trained, SECRET) and in_file(trained, letter("ham", 1))
-    score = trained.learn("spam", letter("spam", 555))["score_db"]
-    assert {trained.probe(letter("spam", 555))["X-Spam-Score"] for _ in range(9)} == {
-        f"{score:.1f}"
-    }
+    trained.learn("spam", letter("spam", 555))
+    assert all(trained.workers_agree(letter("spam", 555)) for _ in range(9))
 
 
 @pytest.mark.parametrize("selector", ["--by", "--since"])

@@ -1,5 +1,7 @@
 """Correspondents, and ham lessons from replies."""
 
+import json
+
 import pytest
 
 from deciban.core.delivery import Delivery, Envelope
@@ -41,6 +43,17 @@ def test_credit_goes_to_proved_correspondents_and_to_real_replies(host):
     assert alike > 5
     raw = from_sender(PAT, "ham", 899, signed("supplier.example"))
     assert "a user has written to this sender" in host.run("explain", "-", input=raw).stdout
+
+
+def test_a_setting_keeps_correspondents_from_being_stored(daemon):
+    def correspondents():
+        send(daemon, ANN, PAT)
+        return json.loads(daemon.run("erase", "--dry-run", "--json", ANN).stdout)["correspondents"]
+
+    daemon.reload(remember_correspondents=False)
+    assert correspondents() == 0
+    daemon.reload(remember_correspondents=True)
+    assert correspondents() == 1
 
 
 def test_an_answered_message_becomes_a_lesson_that_can_be_undone(host):

@@ -6,8 +6,6 @@ import time
 from collections.abc import AsyncIterator, Awaitable
 from typing import Protocol
 
-import msgspec
-
 from deciban.control.request import LONGEST_LINE, Request, parse_request
 from deciban.errors import DecibanError, UsageError
 from deciban.replies import Refusal, Reply
@@ -132,7 +130,7 @@ class Connection:
                 failure = after.result() if after.done() else await asyncio.shield(after)
                 reply = refusal(failure) if failure else reply
             if not self.lost:
-                transport.write(msgspec.json.encode(reply) + b"\n" + data)
+                transport.write(reply.line() + data)
                 if transport.get_write_buffer_size():
                     await self._drain()
             self._replies.task_done()

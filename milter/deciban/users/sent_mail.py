@@ -56,7 +56,7 @@ class SentMail:
         if any(self._is_spam(row, user) for row in answered):
             # "Stop writing to me" makes nobody a correspondent.
             return
-        facts = list(facts_of(sent, user, now))
+        facts = list(facts_of(sent, user, now)) if trainer.settings.remember_correspondents else []
         # A login may send in any name, so only one that agrees with it is believed.
         if user in (sender := without_tag(sent.envelope.sender), sender.partition("@")[0]):
             with trainer.entries() as entries:

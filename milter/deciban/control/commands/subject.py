@@ -64,8 +64,8 @@ async def subject_of(call: Call, recipient: str) -> Found:
         (
             row.judged
             for row in history.find(Query(digest=digest_of(content, message)), _MOST_DELIVERIES)
-            # A probe's envelope is made up, and must not be learned.
-            if row.judged.queue_id != PROBE_QUEUE_ID or call.request.verb != "LEARN"
+            # A probe's envelope is made up, and says nothing of how the file came.
+            if row.judged.queue_id != PROBE_QUEUE_ID
         ),
         key=lambda judged: _likeness(judged, message, recipient),
         default=None,
