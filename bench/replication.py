@@ -11,11 +11,14 @@ from pathlib import Path
 
 from support.corpora import stream
 from support.daemon import Daemon, wait_for
+from support.group import Link
 from support.redis import RedisServer
 
 SINGLE_LESSONS = 200
 MISSED_LESSONS = 1000
 SCORED = 500
+SLOW_BITS_A_SECOND = 2e6
+IDLE_SECONDS = 20
 
 
 def stored(host):
@@ -46,8 +49,8 @@ def measure(folder, stack):
     bulk = mail[SINGLE_LESSONS:-MISSED_LESSONS]
     server = stack.enter_context(RedisServer(folder))
 
-    def join(name):
-        return stack.enter_context(Daemon(folder / name, redis=server.url))
+    def join(name, url=server.url):
+        return stack.enter_context(Daemon(folder / name, redis=url))
 
     hosts = [join(name) for name in "abc"]
 
@@ -85,7 +88,20 @@ def measure(folder, stack):
     seconds = seconds_until_level(hosts, began)
     yield f"A new host gets {stored(hosts[0]):,} lessons, Redis being empty", f"{seconds:.1f} s"
 
+    hosts.pop().kill()
+    server.client.flushall()
+    link, began = stack.enter_context(Link(server, SLOW_BITS_A_SECOND)), time.perf_counter()
+    hosts.append(join("e", link.url))
+    seconds = seconds_until_level(hosts, began)
+    yield "The same over 2 Mbit/s", f"{seconds:.0f} s, and {link.bytes['received'] / 1e6:.0f} MB"
+
     wait_for(lambda: not any(host.status()["replication"]["lag_seconds"] for host in hosts))
+    time.sleep(IDLE_SECONDS / 4)
+    before = link.bytes["received"]
+    time.sleep(IDLE_SECONDS)
+    a_day = (link.bytes["received"] - before) * 86_400 / IDLE_SECONDS
+    yield "What one of four idle hosts reads from Redis", f"{a_day / 1e6:.0f} MB a day"
+
     median_scoring_ms(hosts[0], mail)
     up = median_scoring_ms(hosts[0], mail)
     server.kill()

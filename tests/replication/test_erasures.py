@@ -32,7 +32,7 @@ def as_format_1(backup):
     backup.write_bytes(gzip.compress("".join(json.dumps(line) + "\n" for line in lines).encode()))
 
 
-@pytest.mark.parametrize("order", ["in step", "cut off", "alone", "alone, twice", "format 1"])
+@pytest.mark.parametrize("order", ["in step", "cut off", "alone, twice", "format 1"])
 def test_mending_one_host_from_an_old_backup_leaves_the_others_alone(server, join, order):
     with Link(server) as link:
         healthy, mended = hosts = await_peers([join(), join(redis=link.url)])

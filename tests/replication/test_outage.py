@@ -4,6 +4,7 @@ import pytest
 
 from support.daemon import wait_for
 from support.group import SECRET, assert_agree, await_counts, taught
+from support.letters import letter
 
 
 def cut_off(server, hosts):
@@ -50,3 +51,18 @@ def test_forgetting_a_lesson_that_has_not_arrived(server, pair):
     server.start()
     assert_agree(pair)
     assert taught(second) == []
+
+
+def test_the_label_that_it_overruled_does_not_come_back_when_it_expires(server, pair):
+    first, second = pair
+    first.learn("ham", SECRET)
+    await_counts(pair, 0, 1)
+    cut_off(server, pair)
+    second.learn("spam", SECRET)
+    first.learn("ham", SECRET)
+    first.learn_all(("ham", letter("ham", number)) for number in range(20))
+    server.start()
+    assert_agree(pair)
+    first.reload(max_lessons=20)
+    wait_for(lambda: first.status()["expired_lessons"])
+    assert first.status()["lessons"] == {"spam": 0, "ham": 18}

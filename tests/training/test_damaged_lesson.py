@@ -34,7 +34,8 @@ def assert_named(daemon, digest):
 
 
 def test_backup_rebuild_and_rollback_go_on_without_it(hurt):
-    assert len(records_in(hurt.must("BACKUP")["backup"])) == 20
+    assert hurt.digest in hurt.run("backup", hurt.folder / "new.backup").stderr
+    assert len(records_in(hurt.folder / "new.backup")) == 20
     hurt.must("REBUILD")
     # It still takes a place in the order of the rebuild.
     assert hurt.scores(UNSEEN) == pytest.approx(hurt.without, abs=0.5)

@@ -102,8 +102,8 @@ def test_one_random_page(start, original, running, seed, record_property):
     noise = chance.choice([bytes(PAGE), chance.randbytes(PAGE), chance.randbytes(PAGE)])
     overwrite(daemon.state / "data.mdb", page * PAGE, noise)
     if running:
-        scores(daemon)
-        wait_for(lambda: "checking it" in daemon.log())
+        wrong = scores(daemon) not in (None, *right)
+        wait_for(lambda: ("scores may be wrong" if wrong else "checking it") in daemon.log())
     else:
         daemon.spawn()
         wait_for(lambda: daemon.process.poll() is not None or "ready:" in daemon.log())

@@ -12,7 +12,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from deciban.cli.common import add_client_options, lesson_counts, show
+from deciban.cli.common import add_client_options, lesson_counts, show, warn
 from deciban.client.control import Control
 from deciban.errors import DecibanError, UsageError
 from deciban.files import private_file
@@ -30,6 +30,8 @@ def run(arguments: Namespace) -> int:
         else:
             reply = _fetch(control, arguments.file) | {"backup": str(arguments.file)}
     show(arguments, reply, f"saved {lesson_counts(reply['lessons'])} in {reply['backup']}")
+    for digest in reply["damaged"]:
+        warn(f"lesson {digest} is damaged, so the backup may lack it; see `deciban status`")
     return 0
 
 

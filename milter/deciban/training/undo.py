@@ -84,8 +84,8 @@ class Undo:
             # An erasure that is on its way would undo the restore.
             await trainer.group.lag()
         # Mending one host must not bring back what the group has erased meanwhile.
-        mending = opening.time_ns < trainer.log.created
-        merger = Merger(trainer, bring_back=bool(mode) or not (mending and trainer.group))
+        mending = bool(trainer.group) and not mode and opening.time_ns < trainer.log.created
+        merger = Merger(trainer, bring_back=not mending)
         erasure = await self._erasure_of_everything()
         backup = await keep_backup(trainer, "before-restore")
         # From here to the commit nothing is awaited: a crash leaves all of the old or the new.

@@ -23,8 +23,15 @@ class RollbackReply(Reply):
     backup: str | None
 
 
+class ResetReply(Reply):
+    lessons: dict[Label, int]
+    backup: str
+
+
 class BackupReply(Reply):
     lessons: dict[Label, int]
+    damaged: list[str]
+    """The digests of the lessons that could not be saved."""
     backup: str | UnsetType = UNSET
 
 
@@ -60,19 +67,21 @@ async def reset(call: Call) -> Reply:
         path = await services.undo.reset()
         services.history.catch_up()
         services.history.clear()
-    return BackupReply(services.trainer.lesson_counts(), str(path))
+    return ResetReply(services.trainer.lesson_counts(), str(path))
 
 
 async def backup(call: Call) -> Reply:
     trainer = call.services.trainer
+    path: str | UnsetType = UNSET
     async with call.services.one_at_a_time:
-        if not call.request.words:
-            path = await keep_backup(trainer, "daily")
-            return BackupReply(trainer.lesson_counts(), str(path))
-        async for piece in backup_bytes(trainer):
-            if piece:
-                await call.connection.stream(Piece(len(piece)), piece)
-    return BackupReply(trainer.lesson_counts())
+        if call.request.words:
+            async for piece in backup_bytes(trainer):
+                if piece:
+                    await call.connection.stream(Piece(len(piece)), piece)
+        else:
+            path = str(await keep_backup(trainer, "daily"))
+    damaged = sorted(digest.hex() for digest in trainer.progress.damaged)
+    return BackupReply(trainer.lesson_counts(), damaged, path)
 
 
 async def restore(call: Call) -> Reply:
