@@ -20,12 +20,14 @@ _TOMBSTONE_DAYS = 90
 async def expire_lessons(trainer: Trainer) -> None:
     settings, hosts = trainer.settings, frozenset(trainer.log.hosts)
     times: dict[Group, array[int]] = defaultdict(lambda: array("q"))
-    overriding: list[Teaching] = []
+    overriding: list[tuple[Teaching, int]] = []
     async for history in trainer.read.all_histories():
         for teaching in history:
             times[group_of(teaching)].append(teaching.time)
         if len(history) > len(opinions := opinions_of(history)):
-            overriding += opinions
+            # A teaching that was renewed can be older than one that it overrides.
+            newest = {t.teacher.user: t.time for t in sorted(history, key=lambda t: t.time)}
+            overriding += ((t, newest[t.teacher.user]) for t in opinions)
     days = settings.max_lesson_days
     oldest_allowed = trainer.clock.now() - int(days * DAY) if days else 0
     ordered = {group: sorted(own) for group, own in times.items()}
@@ -35,9 +37,9 @@ async def expire_lessons(trainer: Trainer) -> None:
     # Else the label that a lesson overwrote would come back when it expires.
     narrow = {
         (t.digest, t.teacher.user): Erasure(
-            trainer.log.new_stamp(), t.digest, until=t.time, user=t.teacher.user
+            trainer.log.new_stamp(), t.digest, until=until, user=t.teacher.user
         )
-        for t in overriding
+        for t, until in overriding
         if t.time <= cutoffs.get(group_of(t), -1)
     }
     wide = {
@@ -53,7 +55,8 @@ async def expire_lessons(trainer: Trainer) -> None:
 
     backup = await keep_backup(trainer, "before-expiry", expires)
     before = trainer.log.teachings
-    for erasure in (*narrow.values(), *wide.values()):
+    # The wide ones go first, since the other hosts back up only what those take.
+    for erasure in (*wide.values(), *narrow.values()):
         trainer.apply_unlearned(erasure)
     expired = before - trainer.log.teachings
     trainer.batch.commit()
