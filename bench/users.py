@@ -6,8 +6,9 @@ import random
 import tempfile
 from collections import deque
 from contextlib import contextmanager
-from statistics import mean
+from statistics import mean, median
 
+from deciban.client.mta import Mta, greeting_steps, message_steps
 from deciban.config_file import settings_from
 from deciban.core.classifier import Classifier
 from deciban.core.entries import Fact
@@ -27,7 +28,7 @@ from speed.usage import cpu_seconds, private_megabytes, written_bytes
 from support import user_trials as trials
 from support.corpora import stream
 from support.daemon import Daemon
-from support.post import AUTHSERV_ID, deliver
+from support.post import AUTHSERV_ID
 
 _ENRON = ("enron-mostly-ham", "enron-mostly-spam")
 _USERS, _LESSONS_EACH = 100_000, 20
@@ -113,13 +114,16 @@ def scale():
         size = asyncio.run(_add_users(crowded.state))
         yield f"the users' tables take {size / _USERS / 1000:.1f} kB a user"
         costs = {plain: [], crowded.start(): []}
-        for _ in range(10):
+        for _ in range(30):
             for site, own in costs.items():
                 before = cpu_seconds(site, "worker")
-                for letter in letters[500:]:
-                    deliver(site, letter.raw, f"user{dice.randrange(_USERS)}@site.example")
+                with Mta(site.address) as mta:
+                    mta.present(greeting_steps())
+                    for letter in letters[500:]:
+                        recipient = f"user{dice.randrange(_USERS)}@site.example"
+                        mta.present(message_steps(letter.raw, "1A2B3C", [recipient]))
                 own.append((cpu_seconds(site, "worker") - before) / 500 * 1e6)
-        without, among = (sorted(own)[len(own) // 2] for own in costs.values())
+        without, among = (median(own[10:]) for own in costs.values())
         yield f"CPU a message: {without:.0f} µs without users, {among:.0f} µs with {_USERS:,}"
         for site, name in ((plain, "without users"), (crowded, f"with {_USERS:,}")):
             cpu, written = cpu_seconds(site), written_bytes(site)

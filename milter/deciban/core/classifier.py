@@ -26,6 +26,7 @@ from deciban.core.users.contradicted import CONTRADICTED_TABLE, Contradicted
 from deciban.core.users.personal import PERSONAL_TABLE, PersonalLessons
 from deciban.core.users.provenance import Provenance, provenance_of
 from deciban.core.users.sketch import sketch_of
+from deciban.core.users.standing import steps_of
 
 _OWN_TABLES = (PERSONAL_TABLE, ADMISSION_TABLE, CONTRADICTED_TABLE)
 _MOST_SUSPECTS = 64
@@ -217,15 +218,17 @@ class Classifier:
         return stale
 
     def _watch(self, teaching: Teaching, taught: Taught, is_barred: IsBarred) -> bool:
-        """Holds back a new lesson if its user's standing says so. True if an alarm starts."""
+        """Holds back a new lesson if its user's standing says so. True if a rebuild is due."""
         user = teaching.teacher.user
         self._admission.count(teaching, 1)
         if is_barred(user):
             self._hold(teaching, Held.BARRED)
             return False
-        alarm_starts = False
+        stale = False
         for spam, before, after in self._admission.watch(teaching):
-            alarm_starts |= after.alarm and not before.alarm
+            self._alarmed |= after.alarm and not before.alarm
+            # Only a rebuild finds the lessons of this run that are no longer among the suspects.
+            stale |= after.alarm != before.alarm or before.is_raised() > after.is_raised()
             if after.alarm or not (before.level and after.level):
                 self._end_run(user, spam, Held.CONTRADICTED if after.alarm else Held.NOT)
             if spam != teaching.spam:
@@ -233,12 +236,12 @@ class Classifier:
             if after.alarm:
                 self._hold(teaching, Held.CONTRADICTED)
             elif after.level:
-                self._hold(teaching, Held.WAITING if after.waits() else Held.NOT)
+                waits = after.delays(steps_of(teaching)[spam])
+                self._hold(teaching, Held.WAITING if waits else Held.NOT)
                 self._suspects[teaching.digest] = (teaching, taught)
         if len(self._suspects) > _MOST_SUSPECTS:
             del self._suspects[next(iter(self._suspects))]
-        self._alarmed |= alarm_starts
-        return alarm_starts
+        return stale
 
     def _end_run(self, user: str, spam: bool, reason: Held) -> None:
         for digest, (teaching, taught) in list(self._suspects.items()):

@@ -138,7 +138,7 @@ class _Case:
 
     def _personal(self, person: Person, recipient: str, policy: Policy) -> float:
         table = self.knowledge.state.tables.get(PERSONAL_TABLE)
-        for user in teachers_among(table, person) if table is not None else ():
+        for user, counts in teachers_among(table, person) if table is not None else ():
             if self.traits is None:
                 self.traits = (
                     provenance_of(self.delivery),
@@ -146,7 +146,9 @@ class _Case:
                 )
             provenance, sketch = self.traits
             familiar = partial(self._is_familiar, recipient)
-            if db := personal_db(table, user, provenance, sketch, self.site, policy, familiar):
+            if db := personal_db(
+                table, user, counts, provenance, sketch, self.site, policy, familiar
+            ):
                 return db
         return 0.0
 

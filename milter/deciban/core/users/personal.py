@@ -16,7 +16,7 @@ from deciban.core.users.ledger import Ledger, key_of, look_up
 from deciban.core.users.provenance import Provenance
 from deciban.core.users.sketch import Sketch, resemblance
 
-PERSONAL_TABLE = "personal-1"
+PERSONAL_TABLE = "personal-2"
 """The number is raised when the rows change meaning; the daemon then rebuilds."""
 
 # How far past the threshold the user's word takes a score.
@@ -25,6 +25,8 @@ _MARGIN_DB = 5.0
 _MOST_FOR_KEPT_DB = 20.0
 _NEAR_COPY = 0.6
 _MOST_COUNTED = 127
+# A user's own row counts lessons, and in these units the ham lessons that have a sketch.
+_A_SKETCHED_HAM = 1 << 32
 
 
 def is_passive(teaching: Teaching) -> bool:
@@ -90,7 +92,9 @@ class PersonalLessons:
         ledger, user, passive = self._ledger, teaching.teacher.user, is_passive(teaching)
         if not user:
             return
-        ledger.add(key_of(user), step)
+        # Copies of ham are known by their sender, unless nothing ties it to one.
+        sketched_ham = not (teaching.spam or passive or provenance.origin)
+        ledger.add(key_of(user), step * (1 + _A_SKETCHED_HAM * sketched_ham))
         for key in _sender_keys(user, provenance, provenance.doubted):
             *counts, latest = _record(ledger.get(key))
             column = 0 if teaching.spam else 1 + passive
@@ -98,8 +102,7 @@ class PersonalLessons:
             if step > 0 and (teaching.spam or not passive):
                 latest = max(latest, (teaching.time >> 20) % (1 << 42) * 2 + teaching.spam)
             ledger.put(key, _Record(counts[0], counts[1], counts[2], latest).packed())
-        # Copies of ham are known by their sender, unless nothing ties it to one.
-        if teaching.spam or not (passive or provenance.origin):
+        if teaching.spam or sketched_ham:
             for key in _copy_keys(user, provenance, sketch, teaching.spam):
                 if step > 0:
                     ledger.put(key, sketch.signature)
@@ -107,14 +110,16 @@ class PersonalLessons:
                     ledger.put(key, 0)
 
 
-def teachers_among(table: TableView, names: Sequence[str]) -> list[str]:
-    lessons = look_up(table, [key_of(name) for name in names])
-    return [names[i] for i in range(len(names)) if lessons[i]]
+def teachers_among(table: TableView, names: Sequence[str]) -> list[tuple[str, int]]:
+    """Those who have lessons, each with the `counts` that `personal_db` takes."""
+    counts = look_up(table, [key_of(name) for name in names])
+    return [(names[i], counts[i]) for i in range(len(names)) if counts[i]]
 
 
 def personal_db(
     table: TableView,
     user: str,
+    counts: int,
     provenance: Provenance,
     sketch: Sketch,
     site: Terms,
@@ -127,7 +132,7 @@ def personal_db(
     keys += _copy_keys(user, provenance, sketch, True)
     if provenance.doubted:
         keys += _sender_keys(user, provenance, True)
-    else:
+    elif counts >= _A_SKETCHED_HAM:
         keys += _copy_keys(user, provenance, sketch, False)
     values = look_up(table, keys)
     if not any(values):

@@ -4,7 +4,9 @@
 from msgspec import Struct
 
 from deciban.core.delivery import Delivery
-from deciban.core.sender.claim import claim_of
+from deciban.core.envelope.authentication import authentication_of
+from deciban.core.envelope.networks import network_of
+from deciban.core.sender.author import author_of
 from deciban.core.sender.likeness import domain_skeleton
 
 PROVENANCE_HEADERS = frozenset(("from", "list-id", "list-unsubscribe", "list-post"))
@@ -31,10 +33,12 @@ class Provenance(Struct, frozen=True):
 
 
 def provenance_of(delivery: Delivery) -> Provenance:
-    claim, message = claim_of(delivery), delivery.message
-    author = claim.author
+    message, envelope = delivery.message, delivery.envelope
+    author = author_of(message.header("from"))
     if not author.address:
         return Provenance()
+    checked = bool(envelope.authentication)
+    vouched = checked and authentication_of(envelope.authentication).vouches_for(author.domain)
     mailing = ""
     # A list to which its members can post is a discussion, and has many authors.
     if "list-unsubscribe" in message.headers and "@" not in message.header("list-post"):
@@ -42,8 +46,8 @@ def provenance_of(delivery: Delivery) -> Provenance:
         mailing = f"{author.address.rpartition('@')[2]} {list_id}"
     return Provenance(
         author.address,
-        "vouched" if claim.vouched else claim.network,
-        claim.authentication.checked and not claim.vouched,
+        "vouched" if vouched else network_of(envelope.client),
+        checked and not vouched,
         mailing,
         author.domain,
         author.name_words,

@@ -49,9 +49,13 @@ class Run(NamedTuple):
         level = max(0, min(_CEILING, self.level + step))
         return Run(level, self.day, level >= _ALARM or (self.alarm and level > 0))
 
-    def waits(self) -> bool:
-        """Whether the lesson that led to this waits. One lesson alone never does."""
+    def is_raised(self) -> bool:
+        """One lesson alone never raises it."""
         return self.level >= _WAIT
+
+    def delays(self, step: int) -> bool:
+        """Whether the lesson whose step led to this has to wait. A clearly sound one need not."""
+        return self.is_raised() and step > -_MOST_CREDIT
 
     def packed(self) -> int:
         return self.day << 16 | self.level << 1 | self.alarm if self.level else 0
@@ -79,6 +83,6 @@ def follow(steps: Iterable[tuple[int, int]], now: int) -> tuple[Run, list[int], 
         if run.alarm:
             alarmed += range(start, place + 1)
             start, waiting = place + 1, []
-        elif run.waits():
+        elif run.delays(step):
             waiting.append(place)
     return run, alarmed, waiting if run.on(now).level else []

@@ -1,0 +1,35 @@
+"""The promises of docs/users.md on real mail, through the milter. bench/users.py has more."""
+
+import pytest
+
+from support import user_trials as trials
+from support.post import AUTHSERV_ID
+
+
+@pytest.fixture
+def site(start):
+    return start(prior="traffic", authserv_ids=[AUTHSERV_ID], workers=1)
+
+
+def test_newsletters_that_one_user_junks(site):
+    for flagged in trials.newsletters(site):
+        assert flagged[trials.ANN] >= 90
+        assert flagged[trials.BOB] == 0
+        assert flagged[trials.CAT] <= 3
+
+
+@pytest.mark.parametrize(("spam", "points"), [(False, 0.3), (True, 2)])
+def test_500_wrong_lessons_by_one_user(site, spam, points):
+    harm = trials.wrong_lessons(site, "enron-mostly-ham", spam, taught=600, measured=700)
+    assert max(harm.at_once, harm.rebuilt) <= harm.before + points
+    assert min(harm.own_flipped, harm.own_restored) >= 99
+
+
+def test_one_report_of_a_campaign_protects_everybody(site):
+    assert trials.campaigns(site, "signup", reporters=1) >= 90
+
+
+def test_a_site_learns_from_reports_and_replies_alone(site):
+    caught, flagged = trials.first_week(site, "enron-mostly-spam", seed=0)
+    assert caught >= 80
+    assert flagged <= 0.3
