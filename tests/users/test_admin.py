@@ -46,6 +46,7 @@ def test_a_contradicted_user_is_named_and_can_be_barred(host):
     wait_for(lambda: host.status()["rebuild"] == "not needed")
     assert host.scores(UNSEEN) == before
     assert f"the rest contradict 40 lessons of {ANN}" in host.run("status").stdout
+    assert host.run("lessons", "--by", ANN, "--limit", 99).stdout.count("PERSONAL") == 40
     assert host.metric("deciban_contradicted_lessons", user=ANN) == 40
 
     host.learn_all(lessons(5, start=500), user=BOB)

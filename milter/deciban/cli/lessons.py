@@ -64,7 +64,7 @@ def _teacher_row(total: dict[str, Any]) -> list[str]:
 
 
 def _lesson_row(lesson: dict[str, Any]) -> list[str]:
-    marks = (name.upper() for name in ("damaged", "doubtful") if lesson[name])
+    marks = (name.upper() for name in ("damaged", "personal", "doubtful") if lesson[name])
     return [
         local_time(lesson["time"]),
         lesson["label"],

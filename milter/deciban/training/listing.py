@@ -40,6 +40,8 @@ class Listed(Struct, frozen=True):
     """The one in From."""
     subject: str
     in_force: bool
+    personal: bool
+    """It counts for its user alone, because the site's model holds it back."""
     earlier_db: float | None
     others_db: float
     """The evidence that the other lessons give for the message."""
@@ -117,6 +119,8 @@ def _described(trainer: Trainer, teaching: Teaching, in_force: bool) -> Listed |
     others_db = trainer.classifier.held_out(taught) if taught and trainer.can_judge else 0.0
     message, teacher = _message(trainer, teaching), teaching.teacher
     sender = message.header("from")
+    admitted = trainer.classifier.admitted(taught.opinions) if taught else None
+    learned = admitted is not None and admitted.spam == teaching.spam
     return Listed(
         digest=teaching.digest.hex(),
         label=label_of(teaching.spam),
@@ -129,6 +133,7 @@ def _described(trainer: Trainer, teaching: Teaching, in_force: bool) -> Listed |
         address=mailbox_of(sender).address,
         subject=message.header("subject")[:_LONGEST_FIELD],
         in_force=in_force,
+        personal=bool(in_force and teacher.user and taught and not learned),
         earlier_db=teaching.earlier_db,
         others_db=others_db,
         doubtful=in_force and (-others_db if teaching.spam else others_db) >= _DOUBT_DB,
