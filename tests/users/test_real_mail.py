@@ -4,6 +4,7 @@ import pytest
 
 from support import user_trials as trials
 from support.post import AUTHSERV_ID
+from support.site import Mail, Site
 
 
 @pytest.fixture
@@ -23,6 +24,23 @@ def test_500_wrong_lessons_by_one_user(site, spam, points):
     harm = trials.wrong_lessons(site, "enron-mostly-ham", spam, taught=600, measured=700)
     assert max(harm.at_once, harm.rebuilt) <= harm.before + points
     assert min(harm.own_flipped, harm.own_restored) >= 99
+
+
+def test_a_user_can_correct_an_import_of_unlike_mail():
+    site = Site()
+    for spam, raw in trials.shuffled("enron-mostly-ham", 400):
+        site.teach(Mail(raw), spam)
+    good = [Mail(raw) for spam, raw in trials.shuffled("signup", 500) if not spam]
+    rescued = [mail for mail in good[:150] if site.judge(mail).verdict != "ham"]
+    later = good[150:]
+    before = sum(site.flags(mail, trials.BOB) for mail in later)
+    for mail in rescued:
+        site.teach(mail, False, trials.ANN)
+        if site.classifier.take_alarm():
+            site.rebuild()
+    assert before >= 10
+    assert sum(site.flags(mail, trials.BOB) for mail in later) <= 2
+    assert site.classifier.contradicted.named(site.time) == {}
 
 
 def test_one_report_of_a_campaign_protects_everybody(site):

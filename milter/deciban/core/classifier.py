@@ -21,7 +21,7 @@ from deciban.core.users.admission import (
     nobody,
     sender_of,
 )
-from deciban.core.users.audit import Audit
+from deciban.core.users.audit import FEWEST_HELD, Audit
 from deciban.core.users.contradicted import CONTRADICTED_TABLE, Contradicted
 from deciban.core.users.personal import PERSONAL_TABLE, PersonalLessons
 from deciban.core.users.provenance import Provenance, provenance_of
@@ -258,7 +258,9 @@ class Classifier:
         if self._admission.held(teaching) == Held.CONTRADICTED:
             self.contradicted.count(teaching, -1)
         if reason == Held.CONTRADICTED:
-            self.contradicted.count(teaching, 1)
+            # The audit of a rebuild may clear the user, with more to go by at each doubling.
+            batches, rest = divmod(self.contradicted.count(teaching, 1), FEWEST_HELD)
+            self._alarmed |= not rest and batches.bit_count() == 1
         self._admission.hold(teaching.digest, teaching.teacher.user, reason)
 
     def _swap(self, old: Example | None, new: Example | None) -> bool:

@@ -1,28 +1,34 @@
 """A second opinion, during a rebuild, on the few users who have taught most.
 
 A user's run goes by the scores that the messages had when they were taught. Those mislead if the
-user taught before the others did, or if the lessons behind them have since been rolled back. So a
-small model is trained on the others' lessons alone, and overrules the run where it clearly differs.
+user taught before the others did, if the lessons behind them have since been rolled back, or if the
+others taught mail unlike this user's. So a small model is trained on the others' lessons alone, and
+overrules the run where it clearly differs.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from heapq import nsmallest
 from typing import NamedTuple
 
 from deciban.core.events import Teaching
 from deciban.core.lessons import Opinions
-from deciban.core.model.interface import Example, Model, State
+from deciban.core.model.interface import Example, Learner, Model, State
 from deciban.core.users.admission import Admission, Held
 from deciban.core.users.standing import steps_of
 
+FEWEST_HELD = 15
+"""So many held lessons are enough to tell whether they do harm."""
+
 _MOST_AUDITS = 4
-_FEWEST_LESSONS = 30
-_LEAST_SHARE = 0.05
-_REFEREE_LESSONS, _FEWEST_REFEREE_LESSONS = 200, 25
+_FEWEST_ADMITTED, _LEAST_SHARE = 30, 0.05
+_REFEREE_LESSONS, _FEWEST_REFEREE_LESSONS = 200, 10
 _SAMPLE = 60
 _AGAINST_DB = 10.0
 _SHARE_TO_HOLD, _SHARE_TO_RELEASE = 0.6, 0.1
+# The share of their evidence that the others' lessons may lose. On four public streams, 20 to 40
+# spam taught as ham took 0.25 to 1.4 of it, and as much good mail of an unknown kind under 0.27.
+_HARM, _HARM_A_LESSON, _MOST_HARM = 0.15, 0.004, 0.3
 
 
 class _Group(NamedTuple):
@@ -54,7 +60,7 @@ class Audit:
             (-size, group)
             for group, size in sizes.items()
             if group
-            and size >= max(_FEWEST_LESSONS, _LEAST_SHARE * classes[group.spam])
+            and size >= _fewest(group, classes[group.spam])
             and self._admission.can_contradict(group.user)
         ]
         for _, group in nsmallest(_MOST_AUDITS, large):
@@ -72,8 +78,10 @@ class Audit:
         own: list[tuple[Opinions, Teaching]] = []
         others: tuple[list[tuple[Opinions, Teaching]], ...] = ([], [])
         for opinions in self._lessons:
-            own += [(opinions, each) for each in opinions if self._group(each) == group]
-            for each in reversed(opinions):
+            mine = [(opinions, each) for each in opinions if self._group(each) == group]
+            own += mine
+            # The referee must not have seen what it is to judge.
+            for each in () if mine else reversed(opinions):
                 if each.teacher.user != group.user and not self._admission.held(each):
                     others[each.spam].append((opinions, each))
                     if len(others[each.spam]) > 2 * _REFEREE_LESSONS:
@@ -90,15 +98,43 @@ class Audit:
         referee = self._model.learner()
         yield from referee.learn_all(lambda: filter(None, examples))
 
-        state, against = State(referee.tables(), referee.summary()), []
+        sample = []
         for opinions, teaching in _sample(own, _SAMPLE):
             if example := self._example_of(opinions, teaching):
-                db = sum(self._model.evidence(example.features, state))
-                against.append((-db if group.spam else db) >= _AGAINST_DB)
+                sample.append(example)
             yield
-        share = sum(against) / max(len(against), 1)
-        if share <= _SHARE_TO_RELEASE if group.held else share >= _SHARE_TO_HOLD:
-            self._admission.overrule([teaching for _, teaching in own], not group.held)
+        state, sign = State(referee.tables(), referee.summary()), -1 if group.spam else 1
+        against = [sign * sum(self._model.evidence(each.features, state)) for each in sample]
+        share = sum(db >= _AGAINST_DB for db in against) / max(len(against), 1)
+        contradicted = share > _SHARE_TO_RELEASE if group.held else share >= _SHARE_TO_HOLD
+        # Held spam stays held, since the good mail that it would flag may be in no lesson.
+        if contradicted and not (group.held and group.spam):
+            opposite = [each for each in examples if each and each.spam != group.spam]
+            contradicted = yield from _does_harm(referee, sample, opposite[:_SAMPLE])
+        if contradicted != group.held:
+            self._admission.overrule([teaching for _, teaching in own], contradicted)
+
+
+def _fewest(group: _Group, in_its_class: int) -> float:
+    return FEWEST_HELD if group.held else max(_FEWEST_ADMITTED, _LEAST_SHARE * in_its_class)
+
+
+def _does_harm(
+    referee: Learner, sample: list[Example], opposite: list[Example]
+) -> Generator[None, None, bool]:
+    """Whether learning the sample weakens what the referee makes of the others' lessons.
+
+    A model is also wrong about mail of a kind that it has never seen, and can learn that for free.
+    """
+
+    def evidence() -> float:
+        return sum(referee.held_out(each) * (1 if each.spam else -1) for each in opposite)
+
+    before = evidence()
+    for example in sample:
+        referee.learn(example)
+        yield
+    return evidence() < before * (1 - min(_HARM + _HARM_A_LESSON * len(sample), _MOST_HARM))
 
 
 def _sample(lessons: list[tuple[Opinions, Teaching]], most: int) -> list[tuple[Opinions, Teaching]]:

@@ -30,13 +30,14 @@ class Contradicted:
         )
         self._changed = False
 
-    def count(self, teaching: Teaching, step: int) -> None:
-        """For a lesson that a run holds back."""
+    def count(self, teaching: Teaching, step: int) -> int:
+        """For a lesson that a run holds back. Returns how many such its user has."""
         user = teaching.teacher.user[:_LONGEST_NAME]
         lessons, latest = self._users.pop(user, (0, 0))
         if lessons + step > 0:
             self._users[user] = (lessons + step, max(latest, teaching.time))
         self._changed = True
+        return lessons + step
 
     def named(self, now: int) -> dict[str, int]:
         """How many of each one's lessons are held back, the most first."""
