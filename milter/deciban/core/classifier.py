@@ -91,18 +91,15 @@ class Classifier:
         """Learns, relabels or forgets one message. True if only a rebuild makes that exact."""
         old = before and self._learned(before)
         stale = False
-        gone = (
-            [t for t in before.opinions if not after or t not in after.opinions] if before else []
-        )
-        come = (
-            [t for t in after.opinions if not before or t not in before.opinions] if after else []
-        )
+        earlier, later = before.opinions if before else (), after.opinions if after else ()
+        unchanged = set(earlier).intersection(later)
+        gone, come = ([t for t in side if t not in unchanged] for side in (earlier, later))
         if before:
             self._suspects.pop(before.opinions[-1].digest, None)
             stale |= self._withdraw(before, gone)
         if before and after and self._provenance(before) != self._provenance(after):
             # The copy is now another teacher's, which came another way.
-            staying = [t for t in after.opinions if t not in come]
+            staying = [t for t in after.opinions if t in unchanged]
             stale |= self._enter(before, staying, -1) | self._enter(after, staying, 1)
         if after:
             for teaching in come:
