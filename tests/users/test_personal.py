@@ -29,7 +29,7 @@ def good(number):
 
 
 def bad(number):
-    return Mail(from_sender(f"offer@deal{number}.example", "spam", 2000 + number))
+    return Mail(from_sender(f"offer{number}@example.net", "spam", 2000 + number))
 
 
 def personal(site, mail, *recipients):
@@ -104,6 +104,16 @@ def test_one_bad_message_does_not_condemn_a_person_whose_mail_is_read(site):
     site.teach(hacked, True, ANN)
     assert site.flags(hacked, ANN)
     assert not site.flags(news(5, headers=""), ANN)
+
+
+def test_a_sender_of_both_kinds_is_judged_by_content(site):
+    def form(label, number):
+        return Mail(from_sender("form@website.example", label, 3000 + number))
+
+    site.teach(form("spam", 0), True, ANN)
+    assert site.flags(form("ham", 1), ANN)
+    site.teach(form("ham", 1), False, ANN)
+    assert [site.flags(form(label, 2), ANN) for label in ("ham", "spam")] == [False, True]
 
 
 def test_a_near_copy_from_another_sender_is_flagged_for_its_reporter(site):

@@ -38,8 +38,8 @@ def test_a_user_can_correct_an_import_of_unlike_mail():
         site.teach(mail, False, trials.ANN)
         if site.classifier.take_alarm():
             site.rebuild()
-    assert before >= 10
-    assert sum(site.flags(mail, trials.BOB) for mail in later) <= 2
+    assert before >= 5
+    assert sum(site.flags(mail, trials.BOB) for mail in later) <= 1
     assert site.classifier.contradicted.named(site.time) == {}
 
 

@@ -9,6 +9,7 @@ overrules the run where it clearly differs.
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from heapq import nsmallest
+from statistics import fmean
 from typing import NamedTuple
 
 from deciban.core.events import Teaching
@@ -26,9 +27,13 @@ _REFEREE_LESSONS, _FEWEST_REFEREE_LESSONS = 200, 10
 _SAMPLE = 60
 _AGAINST_DB = 10.0
 _SHARE_TO_HOLD, _SHARE_TO_RELEASE = 0.6, 0.1
-# The share of their evidence that the others' lessons may lose. On four public streams, 20 to 40
-# spam taught as ham took 0.25 to 1.4 of it, and as much good mail of an unknown kind under 0.27.
-_HARM, _HARM_A_LESSON, _MOST_HARM = 0.15, 0.004, 0.3
+# The share of their evidence that the others' lessons may lose to a sample far larger than they are.
+# On four public streams, spam taught as ham took twice the limit or more, and good mail of a kind
+# that no lesson had shown mostly under half of it.
+_MOST_HARM = 0.3
+_LESSONS_TO_BALANCE_ONE = 5
+# Mail with this share of the evidence that the others' own lessons get is of their kind.
+_AS_STRONG = 0.8
 
 
 class _Group(NamedTuple):
@@ -107,10 +112,10 @@ class Audit:
         against = [sign * sum(self._model.evidence(each.features, state)) for each in sample]
         share = sum(db >= _AGAINST_DB for db in against) / max(len(against), 1)
         contradicted = share > _SHARE_TO_RELEASE if group.held else share >= _SHARE_TO_HOLD
+        opposite = [each for each in examples if each and each.spam != group.spam]
         # Held spam stays held, since the good mail that it would flag may be in no lesson.
-        if contradicted and not (group.held and group.spam):
-            opposite = [each for each in examples if each and each.spam != group.spam]
-            contradicted = yield from _does_harm(referee, sample, opposite[:_SAMPLE])
+        if contradicted and opposite and not (group.held and group.spam):
+            contradicted = yield from _does_harm(referee, sample, fmean(against), opposite)
         if contradicted != group.held:
             self._admission.overrule([teaching for _, teaching in own], contradicted)
 
@@ -120,7 +125,7 @@ def _fewest(group: _Group, in_its_class: int) -> float:
 
 
 def _does_harm(
-    referee: Learner, sample: list[Example], opposite: list[Example]
+    referee: Learner, sample: list[Example], against_db: float, opposite: list[Example]
 ) -> Generator[None, None, bool]:
     """Whether learning the sample weakens what the referee makes of the others' lessons.
 
@@ -128,13 +133,18 @@ def _does_harm(
     """
 
     def evidence() -> float:
-        return sum(referee.held_out(each) * (1 if each.spam else -1) for each in opposite)
+        return fmean(
+            referee.held_out(each) * (1 if each.spam else -1) for each in opposite[:_SAMPLE]
+        )
 
     before = evidence()
+    if against_db >= _AS_STRONG * before:
+        return True
     for example in sample:
         referee.learn(example)
         yield
-    return evidence() < before * (1 - min(_HARM + _HARM_A_LESSON * len(sample), _MOST_HARM))
+    weight = len(sample) / (len(sample) + len(opposite) / _LESSONS_TO_BALANCE_ONE)
+    return evidence() < before * (1 - _MOST_HARM * weight)
 
 
 def _sample(lessons: list[tuple[Opinions, Teaching]], most: int) -> list[tuple[Opinions, Teaching]]:

@@ -147,10 +147,11 @@ def personal_db(
     to_spam = max(policy.spam_db + _MARGIN_DB - site.site_db, 0.0)
     to_ham = min(policy.unsure_db - _MARGIN_DB - site.site_db, 0.0)
 
+    if tied.spam and not provenance.mailing and (tied.ham or tied.passive > tied.spam):
+        # A person or a contact form that sends both kinds is judged by what each message says.
+        return to_spam if like_spam else 0.0
     if tied.says_spam():
-        # One bad message from a person whose mail the user reads does not condemn the rest.
-        condemned = provenance.mailing or like_spam or tied.ham + tied.passive <= tied.spam
-        return to_spam if condemned else 0.0
+        return to_spam
     if tied.ham or like_ham > like_spam:
         return to_ham
     if provenance.mailing and address.says_spam() and not familiar():
