@@ -67,10 +67,13 @@ def campaigns():
 
 def first_week():
     for name in _ENRON:
-        for seed in range(3):
+        runs = []
+        for seed in range(4):
             with daemon() as site:
-                caught, flagged = trials.first_week(site, name, seed)
-            yield f"{name}, seed {seed}: spam caught {caught:.1f}%, ham flagged {flagged:.2f}%"
+                runs.append(trials.first_week(site, name, seed))
+        caught, flagged = map(mean, zip(*runs, strict=True))
+        each = ", ".join(f"{run[0]:.0f}/{run[1]:.2f}" for run in runs)
+        yield f"{name}: spam caught {caught:.1f}%, ham flagged {flagged:.2f}% (by seed: {each})"
 
 
 def replay():
