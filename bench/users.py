@@ -51,7 +51,8 @@ def newsletters():
 def wrong_lessons():
     for name in ("spamassassin", "enron-mostly-ham"):
         for spam in (False, True):
-            with daemon() as site:
+            # An estimated prior would rise with all that spam, and hide the harm.
+            with daemon(prior=0.5) as site:
                 harm = trials.wrong_lessons(site, name, spam)._asdict()
             figures = ", ".join(f"{what} {share:.1f}%" for what, share in harm.items())
             yield f"{name}, 500 {'spam' if spam else 'ham'} mistaught: {figures}"

@@ -20,8 +20,8 @@ def test_newsletters_that_one_user_junks(site):
 
 
 @pytest.mark.parametrize(("spam", "points"), [(False, 0.3), (True, 2)])
-def test_500_wrong_lessons_by_one_user(site, spam, points):
-    harm = trials.wrong_lessons(site, "enron-mostly-ham", spam, taught=600, measured=700)
+def test_500_wrong_lessons_by_one_user(daemon, spam, points):
+    harm = trials.wrong_lessons(daemon, "enron-mostly-ham", spam, taught=600, measured=700)
     assert max(harm.at_once, harm.rebuilt) <= harm.before + points
     assert min(harm.own_flipped, harm.own_restored) >= 99
 

@@ -27,7 +27,7 @@ _REFEREE_LESSONS, _FEWEST_REFEREE_LESSONS = 200, 10
 _SAMPLE = 60
 _AGAINST_DB = 10.0
 _SHARE_TO_HOLD, _SHARE_TO_RELEASE = 0.6, 0.1
-# The share of their evidence that the others' lessons may lose to a sample far larger than they are.
+# The share of their evidence that the others' lessons may lose to a very large sample.
 # On four public streams, spam taught as ham took twice the limit or more, and good mail of a kind
 # that no lesson had shown mostly under half of it.
 _MOST_HARM = 0.3
