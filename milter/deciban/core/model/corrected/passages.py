@@ -17,8 +17,8 @@ from deciban.core.model.table import TableView
 
 SHORTEST_SEARCHED = 1000
 """A text of fewer characters is judged only as a whole."""
-SHORTEST_PASSAGE = 250
-DISCOUNT = 4.5
+SHORTEST_PASSAGE = 200
+DISCOUNT = 4.25
 """What the passage must be ahead of the whole, in calibrated nats. It was picked for being like
 spam, and good mail has such passages too: a footer, an advertisement, a quoted offer."""
 
