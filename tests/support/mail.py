@@ -172,6 +172,9 @@ HOSTILE = {
     "nested selector functions": lambda: html(
         f"<style>{':is(' * 40}x{' *)' * 40}{{top:0}}</style>{'<div>' * 500}{'<p>a' * 9000}{WORDS}"
     ),
+    "7,000 faulty selectors in one rule": lambda: html(
+        f"<style>{'p, :he)}' * 7000}p{{top:0}}</style><p>{WORDS}"
+    ),
     "nested rules": lambda: html(f"<style>{'p,& &,& & &{top:0;' * 15}</style><p>{WORDS}"),
     "100,000 open rules": lambda: html(f"<style>{'a{' * 100_000}</style>{WORDS}"),
     "10,000 media rules": lambda: html(

@@ -467,8 +467,8 @@ def _selectors(prelude: str) -> tuple[tuple[Any, ...], bool]:
             specificity = int.from_bytes([min(n, 255) for n in css_specificity(selector)[0]])
         except (SelectorSyntaxError, RecursionError):
             # If it names nothing, it is far likelier a typing error than a rule for everything.
+            pseudo = pseudo if _subject(selector, []) else None
             selector, specificity, doubtful = "", 0, True
-            pseudo = pseudo if _subject(prelude, []) else None
         reach = 3 if _SEARCHES.search(selector) else min(selector.count("(") + (" " in selector), 2)
         selectors.append((selector, specificity, pseudo, reach))
     return tuple(selectors), doubtful
