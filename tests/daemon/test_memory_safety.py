@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -47,6 +48,8 @@ def test_concurrent_sessions_touch_no_freed_memory(start, tmp_path):
                 for label in ("spam", "ham"):
                     answer = mta.present(message_steps(letter(label, number + session), "Q1"))
                     assert "X-Spam-Score" in dict(answer.added)
+                    # Only a connection that falls silent goes back to the pool, for any thread.
+                    time.sleep(0.1)
 
     with ThreadPoolExecutor(CLIENTS) as pool:
         list(pool.map(client, range(CLIENTS)))
