@@ -79,8 +79,11 @@ def log_odds(rows, taught):
 
 
 def evidence(x, spam, ham, corrected_spam, corrected_ham, replies, slope, offset):
-    mix = c.MIX * min(0, np.log((ham + 1) / (spam + 1)))
     missed = corrected_spam / (spam + 1) - corrected_ham / (ham + 1)
+    ratio = np.log((ham + 1) / (spam + 1))
+    fair = (1 - max(0, missed)) * min(1, min(spam, ham) / c.MIX_LESSONS)
+    excess = fair * max(0, abs(ratio) - c.MILD_MIX)
+    mix = c.MIX * ratio - c.SPAM_MIX * excess if ratio < 0 else c.HAM_MIX * excess
     pairs = spam * (ham - (1 - c.REPLY_WEIGHT) * replies)
     maturity = pairs / (pairs + c.MISSED_GAIN_LESSONS**2)
     gain = c.GAIN * (1 + c.MISSED_GAIN * missed * maturity)

@@ -11,6 +11,9 @@ from deciban.core.model.interface import Summary
 
 # docs/model.md says what each of these is for, and what it gains.
 MIX = 0.4
+SPAM_MIX, HAM_MIX = 1.0, 0.5
+MILD_MIX = 0.65
+MIX_LESSONS = 50.0
 FIRST_SLOPE = 1.27
 SLOPE_FIRMNESS = 20.0
 OFFSET_FIRMNESS = 10.0
@@ -60,7 +63,7 @@ class Calibration(Struct):
         """The unbounded evidence is the first of these times the log-odds, plus the second."""
         # Spam that users report is the spam that is hardest to tell from ham. A fit to that alone
         # is too timid about the rest, once there are lessons enough to tell.
-        missed: float = self.corrected_spam / (self.spam + 1) - self.corrected_ham / (self.ham + 1)
+        missed: float = self._missed()
         pairs: float = self.spam * (self.ham - (1 - REPLY_WEIGHT) * self.replies)
         maturity: float = pairs / (pairs + MISSED_GAIN_LESSONS * MISSED_GAIN_LESSONS)
         gain: float = GAIN * (1 + MISSED_GAIN * missed * maturity)
@@ -125,10 +128,20 @@ class Calibration(Struct):
         """Flagged mail teaches no reply lesson, so replies hide the hardest ham from the fit."""
         return 1 / (1 + REPLY_CAUTION * self.replies / (self.ham + 1) / (self.ham + REPLY_CAUTION))
 
+    def _missed(self) -> float:
+        """1 if all spam lessons are reports of missed spam, and the ham is a fair sample."""
+        return self.corrected_spam / (self.spam + 1) - self.corrected_ham / (self.ham + 1)
+
     def _mix(self) -> float:
-        """Takes off the tilt from more spam lessons than ham lessons. The other tilt harms no ham,
-        and is left to the fit."""
-        return MIX * min(0.0, log((self.ham + 1) / (self.spam + 1)))
+        """Takes off the tilt toward the class with more lessons. The number of reports says
+        little of the mail, so the full amount is for fair samples only."""
+        ratio: float = log((self.ham + 1) / (self.spam + 1))
+        fair: float = (1 - max(0.0, self._missed())) * min(
+            1.0, min(self.spam, self.ham) / MIX_LESSONS
+        )
+        # The fitted offset copes with a mild imbalance.
+        excess: float = fair * max(0.0, abs(ratio) - MILD_MIX)
+        return MIX * ratio - SPAM_MIX * excess if ratio < 0 else HAM_MIX * excess
 
 
 def shrinkage(value: float, bound: float) -> float:

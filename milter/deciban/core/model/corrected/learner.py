@@ -12,7 +12,12 @@ import cython
 from msgspec.structs import astuple, replace
 
 from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT, logistic
-from deciban.core.model.corrected.calibration import REPLY_WEIGHT, Calibration, calibration_of
+from deciban.core.model.corrected.calibration import (
+    HAM_GAIN,
+    REPLY_WEIGHT,
+    Calibration,
+    calibration_of,
+)
 from deciban.core.model.corrected.evidence import LESSONS, SENDERS, TOKENS, calibrated
 from deciban.core.model.corrected.features import Features
 from deciban.core.model.corrected.layout import TABLE_ROWS
@@ -199,7 +204,8 @@ class CorrectedLearner:
             return
         slope, offset = counts.line()
         sign: float = 1 if lesson.spam else -1
-        lacking: float = (sign * TAUGHT - offset) / slope - weighing.content - weighing.traits
+        taught: float = TAUGHT if lesson.spam else -TAUGHT / HAM_GAIN
+        lacking: float = (taught - offset) / slope - weighing.content - weighing.traits
         wanted: float = sign * (lesson.memory * MEMORY_UNIT + lacking / weighing.memory_effect)
         memory: cython.short = round(sign * max(0.0, min(MOST_MEMORY, wanted)) / MEMORY_UNIT)
         if memory != lesson.memory:

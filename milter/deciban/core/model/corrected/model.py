@@ -17,7 +17,7 @@ from deciban.core.sender.facts import standing_of
 
 
 class Corrected:
-    version = 5
+    version = 6
     tokenizer = "corrected/3"
     textbook = False
     headers = HEADERS | traits.HEADERS
