@@ -1,4 +1,3 @@
-# cython: language_level=3
 """GTUBE, the string with which admins test what happens to spam. It teaches nothing."""
 
 from deciban.core.judgement import Terms

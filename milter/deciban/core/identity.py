@@ -1,4 +1,3 @@
-# cython: language_level=3
 """What makes two copies the same message. Part of the stored format, so it never changes."""
 
 import re

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """The thresholds that turn a score into a verdict and an action."""
 
 from collections.abc import Mapping, Sequence

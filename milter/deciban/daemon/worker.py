@@ -1,5 +1,6 @@
 """A worker process: scores mail until it is told to stop, then finishes what it has begun."""
 
+import gc
 import os
 import socket
 import threading
@@ -16,6 +17,7 @@ from deciban.spamd.server import SpamdServer
 DRAIN_SECONDS = 30
 # An SMTP session that has been silent for this long between messages is not waited for.
 _IDLE_SECONDS = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def run_worker(
@@ -29,6 +31,8 @@ def run_worker(
     # woken lets the one that woke it finish, which saves a twentieth of a message's time.
     with suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    # Reading a page makes thousands of objects, which reference counting frees.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     callbacks = Callbacks(scorer, listener)
     listener = callbacks.listener
     # libmilter stops dead at any signal that it gets. The kernel prefers the main thread, so

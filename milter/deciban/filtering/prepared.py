@@ -1,4 +1,3 @@
-# cython: language_level=3
 """The settings in the form that a worker wants them."""
 
 from deciban.core.envelope.networks import Networks

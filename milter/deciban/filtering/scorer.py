@@ -1,4 +1,3 @@
-# cython: language_level=3
 """A worker's way to the judgement, and on to the history. The milter and spamd share it."""
 
 import threading

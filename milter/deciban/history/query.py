@@ -1,4 +1,3 @@
-# cython: language_level=3
 """What can be asked of the history, and the keys under which it indexes a message."""
 
 import math

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """What workers tell the trainer about the mail that passes."""
 
 import time

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """One line an event on standard error, where the journal or the container runtime takes it.
 
 Logging never fails and never waits: neither a full disk nor a reader that has stalled may stop

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """Looks up entries in LMDB, for the trainer and the workers alike."""
 
 from collections.abc import Container, Iterable

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """A worker's view of the database: read in place, and current at every message.
 
 This is the only code that keeps addresses into LMDB's map, and this is the rule for them. LMDB

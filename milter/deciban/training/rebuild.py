@@ -1,6 +1,7 @@
 """Makes the model anew from the surviving lessons, while the old one goes on working."""
 
 import asyncio
+import ctypes
 import math
 import time
 from collections import deque
@@ -89,6 +90,7 @@ class Rebuilder:
                     raise self._failed(error) from None
                 finally:
                     self._snapshot = None
+                    _return_free_memory()
 
     async def _attempt(self) -> bool:
         trainer, pacer = self._trainer, Pacer()
@@ -125,3 +127,9 @@ class Rebuilder:
     def _follow(self, batch: Sequence[Applied]) -> None:
         if self._snapshot:
             self._snapshot.follow(batch)
+
+
+def _return_free_memory() -> None:
+    """glibc would keep what the old model and the reading of the lessons have used."""
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)

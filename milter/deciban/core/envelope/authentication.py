@@ -1,4 +1,3 @@
-# cython: language_level=3
 """Authentication-Results headers (RFC 8601): what they say, and which of them to believe."""
 
 import re

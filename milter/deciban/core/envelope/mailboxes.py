@@ -1,4 +1,3 @@
-# cython: language_level=3
 """Addresses and display names (RFC 5322, 3.4), in header values that are already decoded.
 
 The standard library's parser gives up on much real mail, and on different mail in each release of

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """The client in a Received header (RFC 5321, 4.4), as the common MTAs write it."""
 
 import re

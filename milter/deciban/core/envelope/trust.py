@@ -1,4 +1,3 @@
-# cython: language_level=3
 """The envelope of a message, from the sources that the site trusts. No DNS query is made."""
 
 from collections.abc import Iterable

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """The sender that a From header names."""
 
 from functools import lru_cache

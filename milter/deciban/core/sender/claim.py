@@ -1,4 +1,3 @@
-# cython: language_level=3
 """What a delivery says of its sender, and what the envelope has to show for it."""
 
 from functools import lru_cache

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """What the site knows from the mail that its users send, and what that says of mail that comes in.
 
 The three weights are set by hand, since no public corpus holds a site's outgoing mail. Either

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """Whose mail an address is. A user's name is a login, with or without a domain."""
 
 from collections.abc import Iterator, Sequence

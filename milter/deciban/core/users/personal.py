@@ -1,4 +1,3 @@
-# cython: language_level=3
 """The personal term: what one user has said of a sender, and of near-copies of a message.
 
 A user's ham lesson helps only mail that is tied to the same sender, so a forgery gains nothing.

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """Whom a message is from, in the senses in which a user's lesson on it speaks of later mail."""
 
 from msgspec import Struct

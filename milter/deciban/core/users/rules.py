@@ -1,4 +1,3 @@
-# cython: language_level=3
 """Allow and block rules: for an address or a domain, and for a user, a domain or the site."""
 
 import re

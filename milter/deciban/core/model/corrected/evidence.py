@@ -1,4 +1,3 @@
-# cython: language_level=3
 """The content term and the sender term of a delivery."""
 
 from functools import partial

@@ -1,4 +1,3 @@
-# cython: language_level=3
 """Joins the features, their weights, the sender's records and the calibration into a `Model`."""
 
 from functools import partial
