@@ -1,10 +1,8 @@
 """Accepts clients of the control socket, and runs their commands in turn."""
 
 import asyncio
-import os
 import resource
 import socket
-import time
 from collections import Counter
 from contextlib import suppress
 
@@ -29,7 +27,6 @@ class ControlServer:
         descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
         self._most_clients = min(MOST_CLIENTS, descriptors // 4)
         self._log = RateLimitedLog()
-        self._scoring_seconds = self._last_mail = 0.0
 
     async def listen(self, listener: socket.socket) -> asyncio.Server:
         return await asyncio.start_unix_server(
@@ -76,12 +73,3 @@ class ControlServer:
                 await connection.reply(refusal(error))
             # A client with many requests queued takes no more turns than any other.
             await asyncio.sleep(0)
-            if self._trainer.batch.committed and self._is_mail_flowing():
-                # During an import, a worker that waits for this processor gets it between lessons.
-                os.sched_yield()
-
-    def _is_mail_flowing(self) -> bool:
-        scoring = sum([row[counters.SECONDS_SUM] for row in self._trainer.counters.workers])
-        if scoring != self._scoring_seconds:
-            self._scoring_seconds, self._last_mail = scoring, time.monotonic()
-        return time.monotonic() - self._last_mail < 1

@@ -27,10 +27,6 @@ def run_worker(
     listener: socket.socket,
     spamd_listener: socket.socket | None,
 ) -> None:
-    # libmilter hands each connection from thread to thread. Under this policy a thread that is
-    # woken lets the one that woke it finish, which saves a twentieth of a message's time.
-    with suppress(OSError):
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     # Reading a page makes thousands of objects, which reference counting frees.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     callbacks = Callbacks(scorer, listener)
