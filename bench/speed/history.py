@@ -24,6 +24,8 @@ from speed.usage import median_ms, settle
 TITLE = "History and commands"
 
 _SIZES = (1000, 1_000_000)
+# The default holds under a million, as the newest quarter keep their tokens.
+_HISTORY_MB = 2500
 _SENDERS = 50_000
 _RECORDS_A_STEP = 500
 
@@ -32,7 +34,7 @@ def measure(bench):
     contest = bench.contests[0]
     records = [_record(raw) for raw in contest.mail.messages[::5]]
     for size in map(bench.scaled, _SIZES):
-        column, daemon = f"{size:,} messages", bench.daemon()
+        column, daemon = f"{size:,} messages", bench.daemon(history_mb=_HISTORY_MB)
         settings = settings_from(daemon.settings)
         _fill(settings, records, size)
         with daemon:
