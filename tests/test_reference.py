@@ -74,3 +74,12 @@ def test_the_readme_names_the_licence_of_every_dependency():
     wanted = chain(project["dependencies"], *project["optional-dependencies"].values())
     section = PAGES[0].read_text().partition("## Licences")[2]
     assert {re.match(r"[\w-]+", each)[0] for each in wanted} <= set(re.findall(r"[\w-]+", section))
+
+
+def test_the_readmes_accuracy_figures_are_those_of_the_model_page():
+    def rows(text):
+        cells = (re.findall(r"\| (\d+\.\d+)%? (?=\|)", line) for line in text.splitlines())
+        return {tuple(row) for row in cells if row}
+
+    shown = rows(PAGES[0].read_text().partition("## How well it works")[2].partition("\n## ")[0])
+    assert shown and shown <= rows((ROOT / "docs" / "model.md").read_text())
