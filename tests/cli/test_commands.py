@@ -53,7 +53,10 @@ def test_score_and_probe(trained):
     assert (
         trained.run("score", spam).stdout == f"{shown} {reply['verdict']} {trained.folder}/a?[2J\n"
     )
-    assert trained.run("probe", spam).stdout.startswith(f"X-Spam-Score: {shown}\nX-Spam-Status: ")
+    probed = trained.run("probe", spam).stdout
+    (recorded,) = trained.must("HISTORY")["messages"]
+    assert probed.startswith(f"X-Spam-Score: {recorded['score_db']:.1f}\nX-Spam-Status: ")
+    assert recorded["terms"]["content"] == reply["terms"]["content"]
 
 
 def test_exit_codes(daemon):

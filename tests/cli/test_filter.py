@@ -46,8 +46,8 @@ def test_the_message_gets_the_milters_headers_and_a_place_in_the_history(trained
     (found,) = wait_for(lambda: trained.must("HISTORY", to="ann@example.org")["messages"])
     assert (found["verdict"], found["action"]) == ("spam", "accept")
     assert trained.metric("deciban_messages_total", verdict="spam") == 1
-    added = "".join(f"{name}: {value}\n" for name, value in trained.probe(SPAM).items())
-    assert (done.stdout, done.stderr) == (added.encode() + SPAM, b"")
+    added = trained.headers_for(SPAM, to="ann@example.org")
+    assert (done.stdout, done.stderr) == (added + SPAM, b"")
 
 
 def test_without_a_daemon_the_message_comes_through(tmp_path):

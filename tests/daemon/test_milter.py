@@ -195,7 +195,8 @@ def test_the_milter_and_the_control_socket_agree_on_real_mail(daemon):
     mail = [("spam" if spam else "ham", path.read_bytes()) for spam, path in stream("spamassassin")]
     daemon.learn_all(mail[: len(mail) // 2])
     rest = [raw for _, raw in mail[len(mail) // 2 :]]
-    in_flight = [daemon.probe(raw)["X-Spam-Score"] for raw in rest]
+    # With a queue id of its own, each leaves its envelope in the history for SCORE.
+    in_flight = [daemon.probe(raw, f"Q{n}")["X-Spam-Score"] for n, raw in enumerate(rest)]
     assert in_flight == [f"{score:z.1f}" for score in daemon.scores(rest)]
     assert len(set(in_flight)) > 100
 

@@ -44,7 +44,7 @@ def test_verdicts_are_those_of_score(trained):
 def test_only_the_headers_change(trained, newline, lines):
     mbox = b"From a@example.net Mon Jan  1 00:00:00 2024\n"
     mail = SPAM + b"X-Spam-Flag: NO \0\xff\n" * lines
-    added = "".join(f"{name}: {value}\n" for name, value in trained.probe(mail).items()).encode()
+    added = trained.headers_for(mail)
     sent, expected = (mbox + (top + mail).replace(b"\n", newline) for top in (FORGED, added))
     assert ask(trained, "PROCESS", sent)[2] == expected
     assert ask(trained, "PROCESS", zlib.compress(sent), Compress="zlib")[2] == expected

@@ -23,6 +23,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from deciban.addresses import milter_address
 from deciban.client.control import Control, request_line
 from deciban.client.mta import present_message
+from deciban.core.judgement import Judgement, Terms
 from deciban.errors import UnreachableError
 
 DECIBAN = str(Path(sys.executable).with_name("deciban"))
@@ -181,6 +182,13 @@ class Daemon:
         """Whether the milter gives the content term of SCORE. The sender term sees the probe."""
         content_db = self.must("SCORE", payload=raw)["terms"]["content"]
         return f" content={content_db:z.1f} " in self.probe(raw)["X-Spam-Status"]
+
+    def headers_for(self, raw, **options):
+        """The header lines that go with SCORE's judgement, which has no made-up envelope."""
+        reply = self.must("SCORE", payload=raw, **options)
+        verdict = (reply[name] for name in ("verdict", "action", "required_db"))
+        headers = Judgement(Terms(**reply["terms"]), *verdict).headers("X-Spam-")
+        return "".join(f"{name}: {value}\n" for name, value in headers).encode()
 
     def run(self, *words, input=b"", check=True):
         """Runs a client command."""
