@@ -1,7 +1,9 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False
 """A table read in place from mapped memory: chunks of rows, under patches of newer rows."""
 
+import mmap
 from collections.abc import Iterable
+from contextlib import suppress
 
 import cython
 import numpy as np
@@ -24,6 +26,14 @@ def _address(rows: Rows, count: int) -> int:
     if rows.shape != (count, ROW_WORDS) or rows.itemsize != 4 or not rows.flags.c_contiguous:
         raise ValueError(f"{rows.nbytes} bytes are not {count} rows")
     return rows.ctypes.data
+
+
+def _zeros_outside_the_heap(size: int) -> Slots:
+    """Any of a worker's threads may map a new edition, and malloc would keep a block for each."""
+    memory = mmap.mmap(-1, 4 * size, mmap.MAP_PRIVATE)
+    with suppress(OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(memory, np.uint32)
 
 
 @cython.final
@@ -50,7 +60,7 @@ class MappedTable:
                 raise ValueError(f"a table of {size} rows has no chunk {number}")
             self._addresses[number] = _address(rows, CHUNK_ROWS)
         # Zero for a row that no patch has moved.
-        self._places = np.zeros(size, np.uint32)
+        self._places = _zeros_outside_the_heap(size)
 
     def patch(self, slots: Slots, rows: Rows) -> None:
         if len(slots) > CHUNK_ROWS or self._pieces == self._addresses.shape[0]:
