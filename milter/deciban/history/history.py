@@ -21,6 +21,8 @@ from deciban.settings import Settings
 from deciban.store.copies import Copy
 
 FILE_NAME = "history.sqlite"
+# Of a message that went to very many, the latest deliveries are enough to choose from.
+MOST_DELIVERIES = 100
 
 _HOUR, _DAY = 3600, 86_400
 _LONGEST_WAIT_SECONDS = 1

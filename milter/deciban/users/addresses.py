@@ -5,12 +5,10 @@ from deciban.core.events import Teacher
 from deciban.core.identity import digest_of
 from deciban.core.message.types import Message
 from deciban.core.users.people import address_facts, own_recipient
-from deciban.history.history import History
+from deciban.history.history import MOST_DELIVERIES, History
 from deciban.history.query import Query, bare_id
 from deciban.training.trainer import Trainer
 from deciban.users.entries import put
-
-_MOST_DELIVERIES = 100
 
 
 def learn_address(
@@ -20,7 +18,7 @@ def learn_address(
     identifier = bare_id(copy.header("message-id"))
     recipients = [
         recipient
-        for row in history.find(Query(digest=digest_of(content, copy)), _MOST_DELIVERIES)
+        for row in history.find(Query(digest=digest_of(content, copy)), MOST_DELIVERIES)
         if bare_id(row.judged.header("message-id")) == identifier
         for recipient in row.judged.envelope.recipients
     ]

@@ -14,7 +14,7 @@ from deciban.core.users.outgoing import answered_id, facts_of, goes_back_to_auth
 from deciban.core.users.people import address_facts, people_of, user_name, without_tag
 from deciban.errors import DecibanError
 from deciban.history.file import Row
-from deciban.history.history import History
+from deciban.history.history import MOST_DELIVERIES, History
 from deciban.history.query import Query
 from deciban.history.records import Record, Sent
 from deciban.monitoring.log import RateLimitedLog
@@ -24,7 +24,6 @@ from deciban.users.entries import put
 
 # Far above what a person writes, and little of what a stolen account sends.
 ENTRIES_A_DAY = 2000
-_MOST_DELIVERIES = 100
 
 
 class SentMail:
@@ -72,7 +71,7 @@ class SentMail:
             return []
         rows = [
             row
-            for row in self._history.find(Query(message_id=identifier), _MOST_DELIVERIES)
+            for row in self._history.find(Query(message_id=identifier), MOST_DELIVERIES)
             if goes_back_to_author(sent, Delivery(row.judged.message(), row.judged.envelope))
         ]
         names = {user, without_tag(sent.envelope.sender)}

@@ -12,13 +12,11 @@ from deciban.core.identity import digest_of
 from deciban.core.message.intake import Intake, take
 from deciban.core.message.types import Message
 from deciban.errors import DecibanError
+from deciban.history.history import MOST_DELIVERIES
 from deciban.history.ids import find_by_id
 from deciban.history.query import Query, is_at
 from deciban.history.records import Judged
 from deciban.store.copies import Copy
-
-# Of a message that went to very many, the latest deliveries are enough to choose from.
-_MOST_DELIVERIES = 100
 
 _trust = lru_cache(maxsize=1)(Trust)
 
@@ -63,7 +61,7 @@ async def subject_of(call: Call, recipient: str) -> Found:
     judged = max(
         (
             row.judged
-            for row in history.find(Query(digest=digest_of(content, message)), _MOST_DELIVERIES)
+            for row in history.find(Query(digest=digest_of(content, message)), MOST_DELIVERIES)
             # A probe's envelope is made up, and says nothing of how the file came.
             if row.judged.queue_id != PROBE_QUEUE_ID
         ),
