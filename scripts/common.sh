@@ -37,8 +37,10 @@ need_build_tools() {
     uv=$1/bin/uv
     # Like apt and pip, uv is to trust a site's own certificate authority.
     export UV_SYSTEM_CERTS=1 UV_PYTHON_DOWNLOADS=never
-    if ! /usr/bin/python3 -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))'; then
-        echo "deciban needs Python 3.11 to 3.14, but this system has $(/usr/bin/python3 -V)." >&2
+    fits='(3, 11) <= sys.version_info < (3, 14) or (3, 14, 1) <= sys.version_info < (3, 15)'
+    if ! /usr/bin/python3 -c "import sys; sys.exit(not ($fits))"; then
+        echo "deciban needs Python 3.11 to 3.14 (not 3.14.0), but this system has" \
+            "$(/usr/bin/python3 -V)." >&2
         echo "Use the container image instead: see docs/install.md." >&2
         exit 1
     fi
