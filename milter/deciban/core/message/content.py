@@ -3,7 +3,8 @@
 
 import re
 
-from deciban.core.message.html.page import Page, markup_of
+from deciban.core.message.html.markup import markup_of
+from deciban.core.message.html.page import Page
 from deciban.core.message.links import text_with_targets, with_targets
 from deciban.core.message.parts import CALENDAR_TYPES, PAGE_SUFFIXES, PAGE_TYPES, shown_parts
 from deciban.core.message.text import as_seen, without_binary

@@ -7,7 +7,7 @@ import operator
 import re
 from functools import lru_cache
 
-from deciban.core.message.html.properties import block_of
+from deciban.core.message.html.blocks import block_of
 from deciban.core.message.html.syntax import split_at_commas
 
 # A desktop, a reading pane, a phone, and a phone in dark mode.

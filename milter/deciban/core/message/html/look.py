@@ -8,7 +8,7 @@ It runs for every element of every page, so styles come as packed records and ar
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import sqrt
+from cython.cimports.libc.math import lrint, sqrt
 from cython.cimports.libc.string import memcpy, memset
 
 UNSURE = "unsure"
@@ -160,25 +160,39 @@ Inherited = cython.struct(
 """What an element passes on to those inside it."""
 
 _blank_style = cython.declare(Style)
-_FIELDS: list[str] = list(cython.cast(object, _blank_style))
+_FIELDS = cython.declare(dict, {n: at for at, n in enumerate(cython.cast(object, _blank_style))})
+_KINDS = cython.declare(dict, {word: at for at, word in enumerate(_WORDS)})
 _NOT_SET = cython.declare(Value, Value(0, 0, 0))
 _NOT_KNOWN = cython.declare(Value, Value(_UNSURE, 0, 0))
 
 
 def setting(field: str, value: Any, important: bool) -> bytes:
     """Packs None (not set), a word, a truth, a number, (number, unit) or an RGBA colour."""
-    packed = cython.declare(Setting, Setting(_FIELDS.index(field), important, _NOT_SET))
+    packed = cython.declare(Setting, Setting(_FIELDS[field], important, _NOT_SET))
     if type(value) is bool:
         value = "yes" if value else "no"
     elif type(value) is float:
         value = (value, "number")
     if type(value) is not tuple:
-        packed.value.kind = _WORDS.index(value)
+        packed.value.kind = _KINDS[value]
     elif len(value) == 2:
-        packed.value = Value(_WORDS.index(value[1]), max(min(value[0], 1e6), -1e6), 0)
+        number: cython.double = value[0]
+        packed.value = Value(_KINDS[value[1]], max(min(number, 1e6), -1e6), 0)
     else:
-        packed.value = Value(_COLOUR, value[3], int.from_bytes(map(round, value[:3])))
+        packed.value = Value(_COLOUR, value[3], 0)
+        for number in value[:3]:
+            packed.value.rgb = packed.value.rgb << 8 | lrint(number)
     return cython.cast(cython.p_char, cython.address(packed))[: cython.sizeof(Setting)]  # type: ignore[no-any-return]
+
+
+def in_doubt(settings: bytes) -> bytes:
+    """Sets the same fields, each to UNSURE."""
+    doubtful = bytearray(settings)
+    each = cython.cast(cython.pointer[Setting], cython.cast(cython.p_char, doubtful))
+    at: cython.size_t
+    for at in range(len(settings) // cython.sizeof(Setting)):
+        each[at].value = _NOT_KNOWN
+    return bytes(doubtful)
 
 
 @cython.final
@@ -234,12 +248,17 @@ class Look:
         own_paints: cython.int = it.paper.rgb != 0xFFFFFF
         return _contrast(ink, it.canvas) >= _READABLE_CONTRAST or page.paints() > own_paints  # type: ignore[no-any-return]
 
-    def child(self, role: cython.int, settings: bytes, flow: cython.int) -> "Look":
-        """The look of an element inside this one. Its `settings` come weakest first."""
+    def child(
+        self, role: cython.int, flow: cython.int, hinted: bytes, ruled: bytes, own: bytes
+    ) -> "Look":
+        """The look of an element inside this one, by the settings of its tag and attributes, of
+        the rules that apply to it, and of its `style`."""
         look: Look = Look.__new__(Look)
         look._all = self._all
         style = cython.declare(Style)
-        _cascade(cython.address(style), settings)
+        memset(cython.address(style), 0, cython.sizeof(Style))
+        important: cython.ulonglong = _cascade(cython.address(style), hinted, 0)
+        _cascade(cython.address(style), own, _cascade(cython.address(style), ruled, important))
         if role == _OLD_TABLE:
             # On old pages a table starts afresh (HTML, 15.3.8).
             look._all.font, look._all.ink, look._all.flat_lines = 16, self._all.body_ink, False
@@ -458,11 +477,14 @@ class Look:
 
 
 @cython.cfunc
-def _cascade(style: cython.pointer[Style], settings: bytes) -> cython.void:
-    """A later setting replaces an earlier one, unless only the earlier one is important."""
+def _cascade(
+    style: cython.pointer[Style], settings: bytes, important: cython.ulonglong
+) -> cython.ulonglong:
+    """A later setting replaces an earlier one, unless only the earlier one is important.
+
+    Takes and returns a bit for each field whose value is important.
+    """
     values = cython.cast(cython.pointer[Value], style)
-    memset(style, 0, cython.sizeof(Style))
-    important: cython.ulonglong = 0
     one = cython.declare(Setting)
     size: cython.size_t = cython.sizeof(Setting)
     records: cython.p_const_char = settings
@@ -472,6 +494,7 @@ def _cascade(style: cython.pointer[Style], settings: bytes) -> cython.void:
         if one.important or not important >> one.field & 1:
             values[one.field] = one.value
             important |= cython.cast(cython.ulonglong, one.important) << one.field
+    return important
 
 
 @cython.cfunc

@@ -7,24 +7,21 @@ from typing import Any
 import cython
 from turbohtml import Element, Text, parse
 
-from deciban.core.message.html import syntax
+from deciban.core.message.html.blocks import block_of, declarations_in
 from deciban.core.message.html.conditions import DEVICES
 from deciban.core.message.html.look import (
-    BODY,
-    CONTROL,
     DRAWN,
     IS_SPECK,
     OLD_TABLE,
     ORDINARY,
     PARTS_WORDS,
-    PICTURE,
     REORDERS,
-    ROOT,
     Look,
 )
-from deciban.core.message.html.properties import block_of, legacy_colour
 from deciban.core.message.html.stylesheet import Budget, StyleSheet
-from deciban.core.message.text import clean, count_visible
+from deciban.core.message.html.syntax import TooComplexError
+from deciban.core.message.html.tags import PAINTED_TAGS, RENAMED, TAGS, Tag, hinted_css
+from deciban.core.message.text import count_visible
 
 MAX_LINKS = 200
 MAX_TAGS_WITH_FORMATTING = 16_000
@@ -32,8 +29,6 @@ MAX_CAPTION_CHARACTERS = 500
 """Longer alt text does not fit a picture's box, and is read like an attachment."""
 
 _WRAPPED_LINK_CHARACTERS = 2000
-_SAMPLE_CHARACTERS = cython.declare(cython.const[cython.int], 1000)
-_SAMPLED_TAG_CHARACTERS = cython.declare(cython.const[cython.int], 120)
 # For a rough idea of how far down the page an element is.
 _CHARACTERS_A_PIXEL = cython.declare(cython.const[cython.int], 5)
 _BLOCK_PIXELS = cython.declare(cython.const[cython.int], 20)
@@ -44,99 +39,36 @@ _MAX_SUBSTITUTIONS = 8
 _FORMATTING = re.compile(
     r"<(/?)(?:[abisu]|big|code|em|font|nobr|small|strike|strong|tt)(?=[\s/>])", re.I
 )
-_RENAMED = "x-formatting"
 _PAINT = ("background", "bgcolor", "<img", "<svg", "shadow", "border")
 _VARIABLE = re.compile(r"var\(\s*(--[^\s,()]+)\s*(?:,((?:[^()]|\([^()]*\))*))?\)")
-_FONT_SIZE = re.compile(r"\s*[+-]?\d")
-_DIMENSION = re.compile(r"\s*(\d{1,5})(%?)")
 
 
 @cython.final
 @cython.cclass
 class _Tag:
-    """What a browser makes of a tag before the page's own styles (HTML, section 15)."""
+    """A `Tag` in the form that the walk reads fastest."""
 
     settings: bytes
     link: str
-    """The attribute that holds a target."""
     hints: tuple[str, ...]
-    """The attributes that stand for styles."""
     is_opaque: cython.bint
-    """Whether its children are never shown."""
     is_block: cython.bint
+    is_table: cython.bint
+    is_row: cython.bint
     role: Any
     name: str
-    """Only for the tags that the walk treats on their own."""
 
-    def __init__(
-        self,
-        display: str,
-        css: str = "",
-        hints: str = "",
-        link: str = "",
-        role: int = ORDINARY,
-        name: str = "",
-    ) -> None:
-        self.role, self.name = role, name
-        self.is_opaque = display == "opaque"
-        self.is_block = not display.startswith("inline")
-        self.settings = block_of(syntax.parse(f"display:{display};{css}"))[0]
-        self.hints, self.link = tuple(hints.split()), link
+    def __init__(self, tag: Tag) -> None:
+        self.role, self.name = tag.role, tag.name
+        self.is_opaque = tag.display == "opaque"
+        self.is_block = not tag.display.startswith("inline")
+        self.is_table, self.is_row = tag.display == "table", tag.display == "table-row"
+        self.settings = block_of(declarations_in(f"display:{tag.display};{tag.css}"))[0]
+        self.hints, self.link = tuple(tag.hints.split()), tag.link
 
 
-_CONTROL_CSS = "font-size:13px;color:black;background:#eee;padding:1px 6px"
-_TAGS: dict[str, _Tag] = {
-    name: tag
-    for names, tag in (
-        (
-            """address article aside blockquote br caption dd dir div dl dt fieldset
-            figcaption figure footer header hgroup hr legend li listing main menu nav ol option
-            p plaintext pre search section summary ul xmp marquee h3 h4 h5 h6""",
-            _Tag("block"),
-        ),
-        ("head title datalist rp dialog", _Tag("block", "display:none")),
-        (
-            """style script template iframe noembed noframes video audio progress meter desc
-            metadata""",
-            _Tag("opaque"),
-        ),
-        ("h1 h2", _Tag("block", "font-size:1.7em")),
-        ("center", _Tag("block", "text-align:center")),
-        ("form", _Tag("block", link="action")),
-        ("html", _Tag("block", role=ROOT)),
-        ("body", _Tag("block", hints="text", role=BODY, name="body")),
-        ("details", _Tag("block", name="details")),
-        ("input", _Tag("block", _CONTROL_CSS, role=CONTROL, name="input")),
-        ("table", _Tag("table", role=OLD_TABLE)),
-        ("tr tbody thead tfoot col colgroup", _Tag("table-row")),
-        ("td th", _Tag("table-cell")),
-        ("font", _Tag("inline", hints="color size")),
-        ("a area", _Tag("inline", link="href", name="a")),
-        ("img", _Tag("inline-block", hints="width height", link="src", role=PICTURE, name="img")),
-        ("small sub sup", _Tag("inline", "font-size:smaller")),
-        ("big", _Tag("inline", "font-size:larger")),
-        ("mark", _Tag("inline", "color:black;background:yellow")),
-        ("bdo", _Tag("inline", "unicode-bidi:isolate-override")),
-        ("button select textarea", _Tag("block", _CONTROL_CSS, role=CONTROL)),
-        # SVG shows only the text in these, and has its own ways to colour and size it.
-        ("svg", _Tag("inline-block", "color:transparent")),
-        ("foreignObject", _Tag("block", "color:initial")),
-        ("text", _Tag("block", "color:initial", hints="font-size display visibility opacity")),
-        ("g tspan", _Tag("inline", hints="font-size display visibility opacity")),
-        (
-            _RENAMED,
-            _Tag(
-                "inline",
-                "color:initial;font-size:initial;visibility:initial",
-                link="href",
-                name=_RENAMED,
-            ),
-        ),
-    )
-    for name in names.split()
-}
-_OTHER_TAG = cython.declare(_Tag, _Tag("inline"))
-_PAINTED_TAGS = {"body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee"}
+_TAGS = cython.declare(dict, {name: _Tag(tag) for name, tag in TAGS.items()})
+_OTHER_TAG = cython.declare(_Tag, _Tag(Tag("inline")))
 _RARE_ATTRIBUTES = "[bgcolor],[background],[hidden],[popover],[dir]"
 # Looked up once: finding the method takes as long as calling it.
 _attribute = cython.declare(object, Element.attr)
@@ -150,8 +82,9 @@ _PARTS_WORDS = cython.declare(cython.int, PARTS_WORDS)
 _REORDERS = cython.declare(cython.int, REORDERS)
 _MAX_LINKS = cython.declare(cython.int, MAX_LINKS)
 _OLD_TABLE = cython.declare(object, OLD_TABLE)
+_RENAMED = cython.declare(str, RENAMED)
 _LINE_END = cython.declare(str, "\n")
-_NO_BLOCK = block_of([])
+_NO_BLOCK = cython.declare(tuple, block_of([]))
 _EMPTY_PAGE = Look()
 
 # Mail is made from templates, which repeat their `style` attributes.
@@ -197,7 +130,7 @@ class Page:
     """Each element that is open, with its name and its `_Tag`, from the root down."""
     _looks: list[list[Any]]
     """For each device, the looks of as much of the path as was needed, after that of the page."""
-    _devices: list[int]
+    _devices: tuple[int, ...]
     """Those on which the page may look different from the first."""
     _first_looks: list[Any]
     _traits = cython.declare(cython.uchar[1024])
@@ -209,7 +142,10 @@ class Page:
         """`sources` are all that may be read."""
         self.links, self.captions = [], []
         # A tag takes three characters at least, so most mail is too short to need counting.
-        if sum(map(len, sources)) > 3 * MAX_TAGS_WITH_FORMATTING:
+        size: cython.Py_ssize_t = 0
+        for source in sources:
+            size += len(source)
+        if size > 3 * MAX_TAGS_WITH_FORMATTING:
             self._renames = sum([each.count("<") for each in sources]) > MAX_TAGS_WITH_FORMATTING
 
     def read(self, source: str) -> str:
@@ -223,7 +159,7 @@ class Page:
         try:
             self._read_styles(root)
             self._walk(root, True)
-        except syntax.TooComplexError:
+        except TooComplexError:
             del self.links[before[0] :], self.captions[before[1] :]
             self.hidden = before[2]
             self._walk(root, False)
@@ -246,23 +182,25 @@ class Page:
         self._quirks = root.add_class("Quirks-Probe").matches(".quirks-probe")
         self._blocks, self._rare, self._variables = _known_blocks[self._quirks], {}, {}
         self._link_settings = self._block("color:#00e")[0]
-        sheet = StyleSheet(root, self._quirks, self._source, self._budget)
+        sheet = None
         for element in root.iter_elements(("style", "details", "dialog")):
             kind = _attribute(element, "type")
             if element.tag != "style":
                 self._open_or_close(element)
             elif (not kind or kind.lower() == "text/css") and not element.closest("template"):
+                sheet = sheet or StyleSheet(root, self._quirks, self._source, self._budget)
                 sheet.add(element.text, _attribute(element, "media") or "")
-        self._sheet = None if sheet.is_empty else sheet
-        self._generates = sheet.generates
-        self._devices = [] if sheet.is_empty else sheet.other_devices()
+        self._generates, self._devices = False, ()
+        if sheet is not None and not sheet.is_empty:
+            self._sheet, self._generates = sheet, sheet.generates
+            self._devices = sheet.other_devices()
         for element in root.parent.select(_RARE_ATTRIBUTES):
             attributes = element.attrs
             css = "display:none;" if "hidden" in attributes or "popover" in attributes else ""
             if direction := _attribute(element, "dir"):
                 css += "direction:rtl" if direction[:4].lower() == "rtl" else "direction:ltr"
             settings = self._rare.get(element, b"") + self._block(css)[0]
-            if element.tag in _PAINTED_TAGS:
+            if element.tag in PAINTED_TAGS:
                 settings += self._hint(element, "bgcolor") + self._hint(element, "background")
             self._rare[element] = settings
             self._spend(100 + 5 * len(attributes))
@@ -283,11 +221,11 @@ class Page:
         self._text, self._gap, self._path = [], "", []
         self._looks = [[_EMPTY_PAGE] for _ in range(DEVICES)]
         self._first_looks = self._looks[0]
-        self._visit(root)
+        self._visit(root, False)
 
     @cython.cfunc
-    def _visit(self, element: Any) -> Any:
-        """Returns its look if that was needed.
+    def _visit(self, element: Any, in_frame: cython.bint) -> Any:
+        """Returns its look if that was needed. The frame of a table is all of it but the cells.
 
         The parser limits nesting to 512 levels, and with it this recursion.
         """
@@ -306,7 +244,7 @@ class Page:
             self._enter(element, tag, look)
             if generated is not None:
                 self._add_generated(generated, "before", look)
-        self._visit_children(element, tag)
+        self._visit_children(element, tag, tag.is_table or (in_frame and tag.is_row))
         self.on_first_line &= not tag.is_block
         look = None
         if len(self._first_looks) > len(self._path):
@@ -366,7 +304,7 @@ class Page:
         return looks[len(looks) - 1]
 
     @cython.cfunc
-    def _visit_children(self, element: Any, tag: _Tag) -> cython.void:
+    def _visit_children(self, element: Any, tag: _Tag, is_frame: cython.bint) -> cython.void:
         start: cython.Py_ssize_t = len(self._text)
         depth: cython.Py_ssize_t = len(self._path)
         begin: cython.Py_ssize_t
@@ -375,12 +313,13 @@ class Page:
         for child in element:
             if type(child) is _ELEMENT:
                 begin = len(self._text)
-                look = self._visit(child)
+                look = self._visit(child, is_frame)
                 if look is not None and look.is_moved:
                     moved = moved or []
                     moved.append((look.order, begin, len(self._text)))
             elif type(child) is _TEXT:
-                data = child.data
+                # The parser moves all text but white space out of a table's frame.
+                data = "" if is_frame else child.data
                 if not _is_blank(data):
                     if tag.name == "details" and self._styled and "open" not in element.attrs:
                         self.hidden += count_visible(data)
@@ -456,7 +395,8 @@ class Page:
         if rules:
             text = rules[len(rules) - 1][3]
             self._spend(50 * len(text))
-            own = look.child(ORDINARY, b"".join([rule[1][0] for rule in rules]), self._flow)
+            ruled = b"".join([rule[1][0] for rule in rules])
+            own = look.child(ORDINARY, self._flow, b"", ruled, b"")
             if own.shows(len(text), self._flow, self):
                 self._add(text)
 
@@ -498,7 +438,7 @@ class Page:
             else _matching(self._sheet, element, opened[1], depth, device)
         )
         if tag.name == _RENAMED:
-            return _child_look(parent, ORDINARY, settings, self._flow)
+            return _child_look(parent, ORDINARY, self._flow, settings, b"", b"")
         if tag.name == "a":
             # The parser may repeat a link, with any number of attributes, in every paragraph.
             attributes = element.attrs
@@ -509,24 +449,23 @@ class Page:
             self._link_settings += self._hint(element, "link")
         for hint in tag.hints:
             settings += self._hint(element, hint)
-        if self._rare:
-            settings += self._rare.get(element, b"")
-        css = _attribute(element, "style")
+        if self._rare and element in self._rare:
+            settings += self._rare[element]
+        css: str | None = _attribute(element, "style")
         block: tuple[Any, ...] = self._block(css) if css else _NO_BLOCK
         variables = self._variables.get(parent) if self._variables else None
-        if type(ruled) is bytes and block[1] is None and block[2] is None:
-            settings = settings + ruled + block[0]
-        else:
+        own: bytes = block[0]
+        if type(ruled) is not bytes or block[1] is not None or block[2] is not None:
             matches: Any = [(0, (ruled, None, None), "", "")] if type(ruled) is bytes else ruled
             self._generated = [match for match in matches if match[2]] or None
             blocks = [*[match[1] for match in matches if not match[2]], block]
             for block in blocks:
                 variables = variables if block[1] is None else {**(variables or {}), **block[1]}
                 self._spend(20 + 10 * len(variables or ()))
-            settings += b"".join([self._resolved(block, variables) for block in blocks])
-        self._spend(30 + len(settings) / 8)
+            ruled, own = b"".join([self._resolved(block, variables) for block in blocks]), b""
+        self._spend(30 + (len(settings) + len(ruled) + len(own)) / 8)
         role = ORDINARY if tag.role is _OLD_TABLE and not self._quirks else tag.role
-        look = _child_look(parent, role, settings, self._flow)
+        look = _child_look(parent, role, self._flow, settings, ruled, own)
         if variables is not None:
             self._variables[look] = variables
         return look
@@ -544,7 +483,7 @@ class Page:
         self._spend(10 * len(css))
         block = self._blocks.get(css)
         if block is None:
-            block = self._kept(css, block_of(syntax.parse(css), self._quirks))
+            block = self._kept(css, block_of(declarations_in(css), self._quirks))
         return block  # type: ignore[no-any-return]
 
     @cython.cfunc
@@ -558,7 +497,7 @@ class Page:
         key = name + "\0" + value
         block = self._blocks.get(key)
         if block is None:
-            block = self._kept(key, block_of([_hinted_css(name, value)], True))
+            block = self._kept(key, block_of([hinted_css(name, value)], True))
         return block[0]  # type: ignore[no-any-return]
 
     @cython.cfunc
@@ -572,11 +511,11 @@ class Page:
     @cython.cfunc
     def _resolved(self, block: Any, variables: dict[str, str] | None) -> Any:
         """The settings of a block with `var()` replaced. What is left of it counts as unsure."""
-        settings, _, items = block
-        if items is None:
+        settings, _, declarations = block
+        if declarations is None:
             return settings
         variables = variables or {}
-        css = ";".join([item for item in items if type(item) is str])
+        css = ";".join(declarations)
         for _ in range(_MAX_SUBSTITUTIONS):
             pieces = _VARIABLE.split(css)
             if len(pieces) == 1:
@@ -599,35 +538,3 @@ def _is_blank(text: str) -> cython.bint:
         if char not in " \t\r\n":
             return False
     return True
-
-
-def _hinted_css(name: str, value: str) -> str:
-    if name in ("color", "text", "link"):
-        return "color:" + legacy_colour(value)
-    if name == "bgcolor":
-        return "background-color:" + legacy_colour(value)
-    if name == "background":
-        return "background-image:url(picture)"
-    if name == "size":
-        # Even the smallest can be read.
-        return "font-size:medium" if _FONT_SIZE.match(value) else ""
-    if name in ("width", "height"):
-        size = _DIMENSION.match(value)
-        return f"{name}:{size[1]}{size[2]}" if size else ""
-    return f"{name}:{value}"
-
-
-def markup_of(source: str) -> str:
-    """The first opening tags as they were written, each cut short."""
-    tags: list[str] = []
-    room: cython.Py_ssize_t = _SAMPLE_CHARACTERS
-    at: cython.Py_ssize_t = source.find("<")
-    end: cython.Py_ssize_t
-    while 0 <= at < len(source) - 1 and room > 0:
-        if 97 <= ord(source[at + 1]) | 32 <= 122:
-            end = source.find(">", at, at + _SAMPLED_TAG_CHARACTERS)
-            end = end if end > 0 else at + _SAMPLED_TAG_CHARACTERS
-            tags.append(source[at:end])
-            room -= end - at + 1
-        at = source.find("<", at + 1)
-    return clean(" ".join(tags))

@@ -12,8 +12,9 @@ from typing import Any
 
 import cython
 from turbohtml import Element
-from turbohtml.convert import SelectorSyntaxError, css_specificity
+from turbohtml.convert import SelectorSyntaxError
 
+from deciban.core.message.html.blocks import block_of, declarations_in, generated_text
 from deciban.core.message.html.conditions import (
     ALWAYS,
     DEVICES,
@@ -22,9 +23,8 @@ from deciban.core.message.html.conditions import (
     Truth,
     holds,
 )
-from deciban.core.message.html.properties import block_of, generated_text
+from deciban.core.message.html.selectors import nested, selectors_of, subject_of
 from deciban.core.message.html.syntax import (
-    Items,
     TooComplexError,
     parse,
     split_at_commas,
@@ -32,7 +32,6 @@ from deciban.core.message.html.syntax import (
 )
 
 MAX_NESTING = 16
-MAX_SELECTOR_CHARACTERS = 500
 
 # In units of `Budget`.
 _FILING_COST = cython.declare(cython.const[cython.int], 100)
@@ -41,10 +40,7 @@ _UNLAYERED = cython.declare(cython.const[cython.int], 1000)
 
 _AT_RULE = re.compile(r"@([\w-]*)\s*(.*)", re.S)
 _HTML_COMMENT_MARKS = re.compile(r"(?:\s*(?:<!--|-->))+")
-_PSEUDO_ELEMENT = re.compile(r"::?(before|after|first-line|first-letter)$|::[\w-]+.*", re.I | re.S)
-_UNVISITED_LINK = re.compile(r":(?:any-)?link\b", re.I)
 _PLAIN_ATTRIBUTE = re.compile(r"\[[a-z][a-z0-9-]*")
-_SEARCHES = re.compile(r"~(?!=)|:has|:nth|-of-type", re.I)
 _attribute = cython.declare(object, Element.attr)
 _matches = cython.declare(object, Element.matches)
 _rank = itemgetter(0)
@@ -61,7 +57,7 @@ class Budget:
         self._left = 25e6
 
     @cython.ccall
-    def spend(self, work: cython.double) -> None:
+    def spend(self, work: cython.double) -> cython.void:
         self._left -= work
         if self._left < 0:
             raise TooComplexError
@@ -75,7 +71,7 @@ Match = tuple[int, Any, str, str]
 @cython.cclass
 class _Rule:
     prelude: str
-    items: Items
+    body: str
     devices: cython.int
     unsure: cython.bint
     rank: cython.longlong
@@ -128,7 +124,8 @@ class StyleSheet:
     """A bit for each class and id that a selector names. Names may share one."""
     _bits_at = cython.declare(cython.ulonglong[1024])
     """By depth, the bits of the element that was asked about last, and of those around it."""
-    _device_sets: set[int]
+    _device_sets: cython.uint
+    """A bit for each set of devices to which some rule applies."""
     _names_classes: cython.bint
     _names_ids: cython.bint
     _layers: dict[str, int]
@@ -141,35 +138,34 @@ class StyleSheet:
     def __init__(self, root: Element, quirks: bool, source: str, budget: Budget) -> None:
         self._root, self._quirks, self._source, self._budget = root, quirks, source, budget
         self._present, self._filed, self._candidates, self._layers = {}, {}, {}, {}
-        self._bits, self._device_sets = {}, set()
+        self._bits = {}
         self.is_empty = True
 
-    def other_devices(self) -> list[int]:
+    def other_devices(self) -> tuple[int, ...]:
         """One for each way in which the rules can differ from those of the first device."""
-        by_rules: dict[tuple[int, ...], int] = {}
-        for device in range(DEVICES):
-            by_rules.setdefault(tuple([each >> device & 1 for each in self._device_sets]), device)
-        return list(by_rules.values())[1:]
+        return _other_devices(self._device_sets)
 
     def add(self, css: str, media: str) -> None:
-        self._add_items(
-            parse(css), "", holds(media[:MAX_CHARACTERS]) if media else ALWAYS, _UNLAYERED, 0
-        )
+        self._add(css, "", holds(media[:MAX_CHARACTERS]) if media else ALWAYS, _UNLAYERED, 0)
 
     @cython.cfunc
-    def _add_items(
-        self, items: Items, parent: str, truth: "Truth", layer: cython.int, depth: cython.int
+    def _add(
+        self, css: str, parent: str, truth: tuple[int, int], layer: cython.int, depth: cython.int
     ) -> None:
-        """`parent` is the selector of the rule around these items, if there is one."""
+        """`parent` is the selector of the rule around this CSS, if there is one."""
         prelude: str
+        body: str
         if depth > MAX_NESTING:
             raise TooComplexError
         if not truth[1]:
             return
         if parent:
-            self._file(parent, items, truth, layer)
+            self._file(parent, css, truth, layer)
+            if "{" not in css:
+                return
+        self._budget.spend(len(css) * depth)
         spoiled: cython.bint = False
-        for item in items:
+        for item in parse(css):
             if type(item) is str:
                 if not parent:
                     spoiled = not self._statement(item)
@@ -178,25 +174,26 @@ class StyleSheet:
             if spoiled:
                 spoiled = False
                 continue
-            prelude = _tidy(item[0])
+            prelude, body = item
+            prelude = _tidy(prelude)
             if not prelude.startswith("@"):
                 if parent:
                     self._budget.spend((prelude.count("&") + prelude.count(",") + 1) * len(parent))
-                    prelude = _nested(parent, prelude)
+                    prelude = nested(parent, prelude)
                 if prelude:
-                    self._add_items(item[1], prelude, truth, layer, depth + 1)
+                    self._add(body, prelude, truth, layer, depth + 1)
                 continue
             name, condition = _AT_RULE.findall(prelude)[0]
             name = name.lower()
             self._budget.spend(_READING_COST)
             if name in ("media", "supports"):
                 inner = _both(truth, holds(condition[:MAX_CHARACTERS], name == "supports"))
-                self._add_items(item[1], parent, inner, layer, depth + 1)
+                self._add(body, parent, inner, layer, depth + 1)
             elif name == "layer":
                 rank = self._layer(condition or str(len(self._layers)))
-                self._add_items(item[1], parent, truth, rank, depth + 1)
+                self._add(body, parent, truth, rank, depth + 1)
             elif name in ("container", "scope", "-moz-document") or "\\" in prelude:
-                self._add_items(item[1], parent, _both(truth, UNKNOWN), layer, depth + 1)
+                self._add(body, parent, _both(truth, UNKNOWN), layer, depth + 1)
 
     @cython.cfunc
     def _statement(self, statement: str) -> cython.bint:
@@ -212,20 +209,21 @@ class StyleSheet:
         return self._layers.setdefault(name, min(len(self._layers), _UNLAYERED - 1))
 
     @cython.cfunc
-    def _file(self, prelude: str, items: Items, truth: "Truth", layer: cython.longlong) -> None:
+    def _file(self, prelude: str, body: str, truth: Any, layer: cython.longlong) -> None:
         rule: _Rule = None  # type: ignore[assignment]
         name: str
-        selectors = split_at_commas(prelude) if "," in prelude else [prelude]
+        selectors: list[str] = split_at_commas(prelude) if "," in prelude else [prelude]
+        selector: str
         for number, selector in enumerate(selectors):
             self._budget.spend(_FILING_COST + len(selector))
             needed: list[str] = []
-            subject: str = _subject(selector, needed)
+            subject: str = subject_of(selector, needed)
             for name in needed:
                 if not self._has(name):
                     break
             else:
                 if rule is None:
-                    rule = self._new_rule(prelude, items, truth, layer)
+                    rule = self._new_rule(prelude, body, truth, layer)
                 bits = self._bits_of(needed)
                 if "+" in selector or "~" in selector:
                     bits = 0
@@ -243,17 +241,15 @@ class StyleSheet:
         return bits
 
     @cython.cfunc
-    def _new_rule(
-        self, prelude: str, items: Items, truth: "Truth", layer: cython.longlong
-    ) -> _Rule:
+    def _new_rule(self, prelude: str, body: str, truth: Any, layer: cython.longlong) -> _Rule:
         rule: _Rule = _Rule.__new__(_Rule)
-        rule.prelude, rule.items, rule.rank = prelude, items, layer << 48 | self._rules
+        rule.prelude, rule.body, rule.rank = prelude, body, layer << 48 | self._rules
         rule.devices, rule.unsure = truth[1], truth[0] != truth[1]
         self._rules += 1
         self.is_empty = False
-        rule.text = generated_text(items) if ":" in prelude else ""
+        rule.text = generated_text(body) if ":" in prelude else ""
         self.generates |= bool(rule.text)
-        self._device_sets.add(rule.devices)
+        self._device_sets |= 1 << rule.devices
         return rule
 
     @cython.cfunc
@@ -274,8 +270,9 @@ class StyleSheet:
 
     @cython.cfunc
     def _note_all(self, sign: str, attribute: str) -> None:
-        values = set()
+        values: set[str] = set()
         value: str
+        name: str
         for element in self._root.parent.select(f"[{attribute}]"):
             value = _attribute(element, attribute) or ""
             self._budget.spend(len(value))
@@ -290,8 +287,8 @@ class StyleSheet:
         If one of them has variables or styles a pseudo-element, it is a list of `Match` instead.
         The elements around this one must have been asked about, from the root down.
         """
-        classes = _attribute(element, "class") if self._names_classes else None
-        name = _attribute(element, "id") if self._names_ids else None
+        classes: str | None = _attribute(element, "class") if self._names_classes else None
+        name: str | None = _attribute(element, "id") if self._names_ids else None
         key = (
             tag if classes is None and name is None and not device else (tag, classes, name, device)
         )
@@ -325,10 +322,13 @@ class StyleSheet:
     def _gather(self, tag: str, classes: str, name: str, device: cython.int) -> _Candidates:
         candidates: _Candidates = _Candidates.__new__(_Candidates)
         candidates.matches, candidates.others = [], []
-        names = ["", tag, "#" + name] if name else ["", tag]
+        names: list[str] = ["", tag, "#" + name] if name else ["", tag]
+        each: str
         for each in classes.split():
             names.append("." + each)
         rule: _Rule
+        subject: str
+        filed: list[Any] | None
         for subject in names:
             lowered = subject.lower()
             place = self._bits.get(lowered)
@@ -336,7 +336,10 @@ class StyleSheet:
                 candidates.bits |= cython.cast(cython.ulonglong, 1) << cython.cast(
                     cython.int, place
                 )
-            for rule, number, bits in self._filed.get(lowered, ()):
+            filed = self._filed.get(lowered)
+            if filed is None:
+                continue
+            for rule, number, bits in filed:
                 self._budget.spend(30)
                 if not rule.devices >> device & 1:
                     continue
@@ -378,100 +381,29 @@ class StyleSheet:
     def _read(self, rule: _Rule) -> None:
         self._budget.spend(_READING_COST * (1 + rule.prelude.count(",")))
         rule.selectors = ()
-        block = block_of(rule.items, self._quirks, rule.unsure)
+        declarations = declarations_in(rule.body)
+        block = block_of(declarations, self._quirks, rule.unsure)
         if block[0] or block[1] or rule.text:
-            read = _selectors if len(rule.prelude) > MAX_SELECTOR_CHARACTERS else _known_selectors
-            rule.selectors, doubtful = read(rule.prelude)
-            rule.block = block_of(rule.items, self._quirks, True) if doubtful else block
+            rule.selectors, doubtful = selectors_of(rule.prelude)
+            rule.block = block_of(declarations, self._quirks, True) if doubtful else block
+
+
+@lru_cache(maxsize=64)
+def _other_devices(device_sets: int) -> tuple[int, ...]:
+    used = [devices for devices in range(1 << DEVICES) if device_sets >> devices & 1]
+    by_rules: dict[tuple[int, ...], int] = {}
+    for device in range(DEVICES):
+        by_rules.setdefault(tuple([devices >> device & 1 for devices in used]), device)
+    return tuple(by_rules.values())[1:]
 
 
 def _both(one: "Truth", other: "Truth") -> "Truth":
     return one[0] & other[0], one[1] & other[1]
 
 
+@cython.cfunc
 def _tidy(prelude: str) -> str:
-    prelude = without_comments(prelude, "").strip()
+    prelude = (without_comments(prelude, "") if "/" in prelude else prelude).strip()
     if prelude.startswith(("<!--", "-->")):
         return prelude[_HTML_COMMENT_MARKS.match(prelude).end() :].strip()  # type: ignore[union-attr]
     return prelude
-
-
-def _nested(parent: str, prelude: str) -> str:
-    """CSS Nesting: "&" stands for the rule around, and is implied in front."""
-    selectors = [each if "&" in each else f"& {each}" for each in split_at_commas(prelude)]
-    return ",".join(selectors).replace("&", f":is({parent})")
-
-
-@cython.cfunc
-def _subject(selector: str, needed: list[str]) -> str:
-    """An "#id", ".class" or "tag" that every match has, in lower case; else the empty string.
-
-    Adds to `needed` each class, id and "[attribute" without which nothing matches.
-    """
-    if "\\" in selector:
-        return ""
-    selector = selector.lower()
-    subject = ""
-    size: cython.Py_ssize_t = len(selector)
-    at: cython.Py_ssize_t = 0
-    end: cython.Py_ssize_t
-    depth: cython.int = 0
-    char: cython.Py_UCS4
-    while at < size:
-        char = selector[at]
-        end = at + 1
-        if char in "\"'":
-            end = selector.find(char, end) + 1 or size
-        elif not depth and (char in ".#:[" or _is_in_name(char)):
-            while end < size and _is_in_name(selector[end]):
-                end += 1
-            if char != ":":
-                name = selector[at:end]
-                if char in ".#[":
-                    needed.append(name)
-                subject = subject if char == "[" else name
-        elif not depth and char in " \t\r\n\f>+~|":
-            subject = ""
-        depth += (char in "([") - (char in ")]")
-        at = end
-    return subject
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _is_in_name(char: cython.Py_UCS4) -> cython.bint:
-    return "a" <= char <= "z" or "0" <= char <= "9" or char in "-_" or ord(char) > 127
-
-
-def _selectors(prelude: str) -> tuple[tuple[Any, ...], bool]:
-    """The selectors of a rule, and whether it is in doubt that a browser obeys the rule.
-
-    Each is (text, specificity, pseudo-element, how far matching may search). One with no text
-    matches all that it is filed under: it is not understood.
-    """
-    selectors = []
-    doubtful = False
-    for selector in split_at_commas(prelude):
-        pseudo: str | None = ""
-        if found := _PSEUDO_ELEMENT.search(selector):
-            selector = selector[: found.start()]
-            selector += "*" if selector[-1:] in " >+~" else ""
-            pseudo = found[1] and found[1].lower()
-            if pseudo not in ("before", "after"):
-                doubtful, pseudo = True, pseudo and ""
-        selector = _UNVISITED_LINK.sub("[href]", selector)
-        try:
-            if len(selector) > MAX_SELECTOR_CHARACTERS or ":scope" in selector.lower():
-                raise TooComplexError
-            specificity = int.from_bytes([min(n, 255) for n in css_specificity(selector)[0]])
-        except (SelectorSyntaxError, RecursionError):
-            # If it names nothing, it is far likelier a typing error than a rule for everything.
-            pseudo = pseudo if _subject(selector, []) else None
-            selector, specificity, doubtful = "", 0, True
-        reach = 3 if _SEARCHES.search(selector) else min(selector.count("(") + (" " in selector), 2)
-        selectors.append((selector, specificity, pseudo, reach))
-    return tuple(selectors), doubtful
-
-
-_known_selectors = lru_cache(maxsize=2048)(_selectors)

@@ -2,13 +2,14 @@
 """Cuts CSS into rules and declarations, recovering from errors as CSS Syntax Level 3 says."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import cython
 from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 
 Items = list[Any]
-"""Each is a statement as a string, or a rule as (prelude, items)."""
+"""Each is a statement as a string, or a rule as (prelude, body)."""
 
 _MAX_BRACKETS = cython.declare(cython.const[cython.int], 64)
 _COMMENT_OR_STRING = re.compile(r"""/\*.*?(?:\*/|\Z)|("[^"\n]*+"|'[^'\n]*+')""", re.S)
@@ -24,33 +25,52 @@ class TooComplexError(Exception):
 
 
 def parse(css: str) -> Items:
-    """Takes a style sheet or the value of a `style` attribute."""
+    """The top level of a style sheet, or of the body of a rule."""
     items: Items = []
-    top = items
-    around: list[Items] = []
     size: cython.Py_ssize_t = len(css)
-    start: cython.Py_ssize_t = 0
+    start: cython.Py_ssize_t = _after_space(css, 0)
     at: cython.Py_ssize_t
-    stop: cython.Py_UCS4
+    end: cython.Py_ssize_t
     while start < size:
-        while start < size and css[start] in " \t\r\n\f":
-            start += 1
-        at = _next_stop(css, start, False)
-        while at < size and css[at] == "}" and not around:
-            at = _next_stop(css, at + 1, False)
-        stop = css[at] if at < size else "}"
-        if stop == "{":
-            around.append(items)
-            inner: Items = []
-            items.append((css[start:at], inner))
-            items = inner
+        end = at = _end_of_statement(css, start)
+        if at < size and css[at] == "{":
+            end = _end_of_body(css, at + 1)
+            items.append((css[start:at], css[at + 1 : end]))
         else:
-            if at > start or stop == ";":
-                items.append(css[start:at])
-            if stop == "}" and around:
-                items = around.pop()
-        start = at + 1
-    return top
+            items.append(css[start:at])
+        start = _after_space(css, end + 1)
+    return items
+
+
+@cython.final
+@cython.cclass
+class PropertyFilter:
+    """Picks the declarations of some properties, and of custom ones. A few others slip through."""
+
+    _wanted = cython.declare(cython.uchar[4096])
+    """By a hash of the name."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._wanted[_hash_of_name(name + ":", 0)] = True
+
+    def declarations(self, css: str) -> list[str]:
+        """Takes the body of a rule, or the value of a `style` attribute."""
+        picked: list[str] = []
+        size: cython.Py_ssize_t = len(css)
+        start: cython.Py_ssize_t = _after_space(css, 0)
+        end: cython.Py_ssize_t
+        name: cython.int
+        while start < size:
+            end = _end_of_statement(css, start)
+            if end < size and css[end] == "{":
+                end = _end_of_body(css, end + 1)
+            elif end > start:
+                name = _hash_of_name(css, start)
+                if name < 0 or self._wanted[name]:
+                    picked.append(css[start:end])
+            start = _after_space(css, end + 1)
+        return picked
 
 
 def split_at_commas(text: str) -> list[str]:
@@ -79,6 +99,60 @@ def unescaped(css: str) -> str:
 
 def _escaped_character(escape: re.Match[str]) -> str:
     return escape[2] or chr(min(int(escape[1], 16), 0x10FFFF))
+
+
+@cython.cfunc
+@cython.inline
+def _after_space(css: str, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    while at < len(css) and _char_at(css, at) in " \t\r\n\f":
+        at += 1
+    return at
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _char_at(css: str, at: cython.Py_ssize_t) -> cython.Py_UCS4:
+    return PyUnicode_READ(PyUnicode_KIND(css), PyUnicode_DATA(css), at)
+
+
+@cython.cfunc
+def _hash_of_name(css: str, start: cython.Py_ssize_t) -> cython.int:
+    """Twelve bits; or -1 for a custom property, and for a name that is not written plainly."""
+    hashed: cython.uint = 0
+    at: cython.Py_ssize_t
+    code: cython.uint
+    for at in range(start, len(css)):
+        code = ord(_char_at(css, at))
+        if code == ord(":"):
+            return hashed >> 20
+        if (code | 32) - ord("a") >= cython.cast(cython.uint, 26) and (
+            code != ord("-") or at == start + 1
+        ):
+            break
+        hashed = (hashed + (code | 32)) * cython.cast(cython.uint, 0x9E3779B1)
+    return -1
+
+
+@cython.cfunc
+def _end_of_statement(css: str, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """The next ";" or "{". A "}" that closes nothing is part of the statement."""
+    at = _next_stop(css, at, False)
+    while at < len(css) and css[at] == "}":
+        at = _next_stop(css, at + 1, False)
+    return at
+
+
+@cython.cfunc
+def _end_of_body(css: str, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """The "}" that closes the rule, or else the end of the text."""
+    depth: cython.Py_ssize_t = 1
+    while (at := _next_stop(css, at, False)) < len(css):
+        depth += (_char_at(css, at) == "{") - (_char_at(css, at) == "}")
+        if not depth:
+            break
+        at += 1
+    return at
 
 
 @cython.cfunc
