@@ -21,6 +21,7 @@ from deciban.errors import DecibanError, NotReadyError, StorageError, UsageError
 from deciban.monitoring.log import describe, log
 from deciban.replies import Reply
 from deciban.training.batch import Committed
+from deciban.training.pacing import next_beat
 
 _PAUSE_SECONDS = 2
 _PAUSE_AFTER_FAILURE_SECONDS = 30
@@ -69,7 +70,7 @@ class Spool:
                 await self.drain()
             except (StorageError, NotReadyError):
                 await asyncio.sleep(_PAUSE_AFTER_FAILURE_SECONDS)
-            await asyncio.sleep(_PAUSE_SECONDS)
+            await next_beat(_PAUSE_SECONDS)
 
     async def drain(self) -> None:
         """Call it before any new lesson, so that a later move wins over an earlier one.

@@ -15,9 +15,11 @@ from deciban.history.records import DECODER, Record
 
 LANE_BYTES = 8 << 20
 
-_LENGTH_BYTES = 4
+_LENGTH_BYTES = cython.declare(cython.const[cython.int], 4)
 # Each counts bytes since the lane was made. The writer owns the first two.
-_WRITTEN, _SKIPPED_TO, _READ = range(3)
+_WRITTEN = cython.declare(cython.const[cython.int], 0)
+_SKIPPED_TO = cython.declare(cython.const[cython.int], 1)
+_READ = cython.declare(cython.const[cython.int], 2)
 _encode_into = msgspec.msgpack.Encoder().encode_into
 
 
@@ -38,7 +40,7 @@ class Lane:
         frame = self._frame
         _encode_into(record, frame, _LENGTH_BYTES)
         size: cython.longlong = len(frame)
-        frame[:_LENGTH_BYTES] = (len(frame) - _LENGTH_BYTES).to_bytes(_LENGTH_BYTES)
+        cython.cast(cython.p_uint, cython.cast(cython.p_char, frame))[0] = size - _LENGTH_BYTES
         written: cython.longlong = self._totals[_WRITTEN]
         if written == self._totals[_READ]:
             # An empty ring starts again at its front, so most of its pages are never touched.
@@ -66,7 +68,8 @@ class Lane:
         read: cython.longlong = max(self._totals[_READ], self._totals[_SKIPPED_TO])
         records = []
         while read < end:
-            length: cython.longlong = int.from_bytes(self._slice(read, _LENGTH_BYTES))
+            prefix: bytes = self._slice(read, _LENGTH_BYTES)
+            length: cython.uint = cython.cast(cython.p_uint, cython.cast(cython.p_char, prefix))[0]
             body = self._slice(read + _LENGTH_BYTES, length)
             memory_fence()
             self._totals[_READ] = read = read + _LENGTH_BYTES + length

@@ -1,11 +1,11 @@
 """Notices damage to the database while the daemon runs. The next trainer repairs it."""
 
-import asyncio
 import time
 
 from deciban.monitoring import counters
 from deciban.monitoring.log import log
 from deciban.store.soundness import find_damage
+from deciban.training.pacing import next_beat
 from deciban.training.trainer import Trainer
 
 _GLANCE_SECONDS = 0.25
@@ -18,15 +18,17 @@ _BETWEEN_FULL_CHECKS_SECONDS = 600
 async def wait_for_damage(trainer: Trainer) -> str:
     database, checked, errors, next_full_check = trainer.database, time.monotonic(), 0.0, 0.0
     while True:
-        await asyncio.sleep(_GLANCE_SECONDS)
+        await next_beat(_GLANCE_SECONDS)
         if trainer.batch.committed:
             continue
         now, touched = time.monotonic(), database.written_by_others()
         full = now > next_full_check and (touched or "MDB_" in (trainer.failure or ""))
-        pause = _CHECK_SECONDS if errors == _errors(trainer) else _CHECK_AFTER_ERROR_SECONDS
+        due = now > checked + _CHECK_SECONDS or (
+            now > checked + _CHECK_AFTER_ERROR_SECONDS and errors != _errors(trainer)
+        )
         if full and touched:
             log("something other than deciban has written to the database; checking it")
-        if full or now > checked + pause:
+        if full or due:
             if damage := find_damage(database, structure=full):
                 return damage
             checked, errors = time.monotonic(), _errors(trainer)

@@ -15,6 +15,7 @@ from deciban.monitoring.log import describe, log
 from deciban.store.backup_files import prune_by_age
 from deciban.training.compaction import compact
 from deciban.training.expiry import expire_lessons, expire_tombstones
+from deciban.training.pacing import next_beat
 from deciban.training.rebuild import Rebuilder
 from deciban.training.trainer import Applied, Trainer
 
@@ -106,4 +107,4 @@ async def every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
             reason = error if isinstance(error, DecibanError | OSError) else describe(error)
             log(f"error: {chore.__name__.strip('_').replace('_', ' ')}: {reason}")
             await asyncio.sleep(_AFTER_FAILURE_SECONDS)
-        await asyncio.sleep(seconds)
+        await next_beat(seconds)

@@ -52,13 +52,17 @@ TRACE_HEADERS = {
 }
 """What mail servers add, and how many of each, from the top, have room of their own."""
 
-_ROOM = dict.fromkeys(RESERVED_HEADERS, VALUES_PER_RESERVED_NAME) | TRACE_HEADERS
+_ROOM = cython.declare(
+    dict, dict.fromkeys(RESERVED_HEADERS, VALUES_PER_RESERVED_NAME) | TRACE_HEADERS
+)
 
 # Part of the stored format. MTAs add From, Date and Message-ID where they are missing.
 _IDENTITY_HEADERS = ("subject", "to", "cc", "reply-to", "in-reply-to")
 _MIME_HEADERS = ("content-type", "content-transfer-encoding", "content-disposition")
 
 _HEADER_OVERHEAD = 64
+# OpenSSL takes longer to find an algorithm than to hash a short message.
+_new_sha256 = sha256().copy
 
 
 @cython.final
@@ -207,9 +211,10 @@ class Intake:
         """The same for a message in flight and for its copy in a mailbox."""
         if self._unread:
             self._read(more=False)
-        digest = sha256()
-        for name in _IDENTITY_HEADERS:
-            digest.update(without_white_space(b"".join(self._headers.get(name, ()))) + b"\n")
+        digest = _new_sha256()
+        values = [self._headers.get(name) for name in _IDENTITY_HEADERS]
+        lines = [without_white_space(b"".join(each)) if each else b"" for each in values]
+        digest.update(b"\n".join(lines) + b"\n")
         digest.update(without_white_space(self._body.kept()))
         return digest.digest()[:16]
 

@@ -36,7 +36,7 @@ def with_targets(links: list[str]) -> list[str]:
 
 def text_with_targets(text: str) -> str:
     """The same for the links that are written out in a text."""
-    if "/" not in text or not ("%2" in text or "-3A__" in text or "aHR0c" in text):
+    if "://" not in text or not ("%2" in text or "-3A__" in text or "aHR0c" in text):
         return text
     return _LINK_IN_TEXT.sub(_spelled_out, text, _MAX_WRAPPED_IN_TEXT)
 
@@ -45,6 +45,7 @@ def _spelled_out(link: re.Match[str]) -> str:
     return " ".join(_unwrapped(link[0]))
 
 
+@cython.cfunc
 def _unwrapped(link: str) -> list[str]:
     wrappers: list[str] = []
     while len(wrappers) < _MAX_WRAPPERS and (found := _find_target(link)):
@@ -64,7 +65,9 @@ def _unwrapped(link: str) -> list[str]:
             target = target.partition("__;")[0]
         wrappers.append(link[: min(found.start(), LINK_CHARACTERS)])
         link = target
-    return [link[:LINK_CHARACTERS], *reversed(wrappers)]
+    wrappers.append(link[:LINK_CHARACTERS])
+    wrappers.reverse()
+    return wrappers
 
 
 @cython.cfunc

@@ -1,7 +1,8 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False
 """A table of a model: rows of four 32-bit words, whose meaning is the model's own."""
 
-from typing import Protocol
+from array import array
+from typing import Protocol, TypeAlias
 
 import cython
 import numpy as np
@@ -9,7 +10,9 @@ from cython.cimports.deciban.core.model.buffers import words_in
 from cython.cimports.libc.string import memcpy
 from numpy.typing import NDArray
 
-Slots = NDArray[np.uint32]
+Hashes: TypeAlias = "array[int]"
+"""The slots of one message. NumPy takes longer to make an array than it takes to fill one."""
+Slots: TypeAlias = "NDArray[np.uint32] | array[int]"
 Rows = NDArray[np.uint32]
 
 ROW_WORDS = 4

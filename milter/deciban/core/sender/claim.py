@@ -1,11 +1,10 @@
 """What a delivery says of its sender, and what the envelope has to show for it."""
 
-from functools import lru_cache
 from hashlib import blake2b
 
 from msgspec import Struct
 
-from deciban.core.delivery import Delivery, Envelope
+from deciban.core.delivery import Delivery
 from deciban.core.envelope.authentication import Authentication, authentication_of
 from deciban.core.envelope.domains import domain_of, registrable_domain
 from deciban.core.envelope.networks import network_of
@@ -13,6 +12,7 @@ from deciban.core.sender.author import Author, author_of, is_shared_provider
 
 _UNCHECKED = Authentication()
 _MOST_RECIPIENTS = 8
+_new_hash = blake2b(digest_size=8).copy
 
 
 class Claim(Struct, frozen=True):
@@ -32,19 +32,15 @@ class Claim(Struct, frozen=True):
 
 def record_key(text: str) -> int:
     """A cryptographic hash, so that no sender can pick a name that has another's record."""
-    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest())
+    hashed = _new_hash()
+    hashed.update(text.encode("utf-8", "replace"))
+    return int.from_bytes(hashed.digest())
 
 
 def claim_of(delivery: Delivery) -> Claim:
-    return _claim(delivery.message.header("from"), delivery.envelope)
-
-
-# The model, the personal term and the admission of a lesson each ask for it.
-@lru_cache(maxsize=2)
-def _claim(from_value: str, envelope: Envelope) -> Claim:
-    author = author_of(from_value)
+    author, envelope = author_of(delivery.message.header("from")), delivery.envelope
     results = authentication_of(envelope.authentication) if envelope.authentication else _UNCHECKED
-    vouched = results.vouches_for(author.domain)
+    vouched = results.checked and results.vouches_for(author.domain)
     network = network_of(envelope.client)
     host_domain = registrable_domain(envelope.client_name) if envelope.client_name else ""
     own_domains = []

@@ -8,6 +8,8 @@ _LN2 = cython.declare(cython.const[cython.double], 0.6931471805599453)
 DECIBELS_PER_NAT = 4.342944819032518
 
 
+@cython.ccall
+@cython.exceptval(check=False)
 def log(x: float) -> float:
     exponent: cython.int = 0
     fraction: float = 2 * frexp(x, cython.address(exponent))
@@ -16,9 +18,11 @@ def log(x: float) -> float:
     odd: cython.int
     for odd in range(21, 0, -2):
         series = series * ratio * ratio + 1.0 / odd
-    return float((exponent - 1) * _LN2 + 2 * ratio * series)
+    return (exponent - 1) * _LN2 + 2 * ratio * series  # type: ignore[no-any-return]
 
 
+@cython.ccall
+@cython.exceptval(check=False)
 def exp(x: float) -> float:
     x = max(-500.0, min(500.0, x))
     doublings: cython.int = cython.cast(cython.int, floor(x / _LN2 + 0.5))
@@ -27,8 +31,10 @@ def exp(x: float) -> float:
     term: cython.int
     for term in range(11, 0, -1):
         series = 1 + series * rest / term
-    return float(ldexp(series, doublings))
+    return ldexp(series, doublings)  # type: ignore[no-any-return]
 
 
+@cython.ccall
+@cython.exceptval(check=False)
 def logistic(log_odds: float) -> float:
     return 1 / (1 + exp(-log_odds))

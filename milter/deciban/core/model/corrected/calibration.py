@@ -1,12 +1,10 @@
 # cython: language_level=3
 """From log-odds to evidence, by a function of the lessons that their order has no part in."""
 
-from math import isfinite, sqrt
-
 import cython
-from msgspec import Struct
+from cython.cimports.deciban.core.model.corrected.arithmetic import log, logistic
+from cython.cimports.libc.math import isfinite, sqrt
 
-from deciban.core.model.corrected.arithmetic import log, logistic
 from deciban.core.model.interface import Summary
 
 # docs/model.md says what each of these is for, and what it gains.
@@ -31,18 +29,30 @@ BOUND_A_LESSON = 0.6
 FULL_BOUND_UP_TO_RATIO = 8.0
 
 
-class Calibration(Struct):
-    """All that the model knows besides its tables. Its fields, in order, are the summary."""
+@cython.final
+@cython.cclass
+class Calibration:
+    """All that the model knows besides its tables."""
 
-    spam: float = 0.0
-    ham: float = 0.0
-    corrected_spam: float = 0.0
+    spam = cython.declare(cython.double, visibility="readonly")
+    ham = cython.declare(cython.double, visibility="readonly")
+    corrected_spam: float
     """The lessons that were taught because the verdict was wrong or unsure."""
-    corrected_ham: float = 0.0
-    replies: float = 0.0
+    corrected_ham: float
+    replies: float
     """The ham lessons that were drawn from answered mail."""
-    slope: float = FIRST_SLOPE
-    offset: float = 0.0
+    slope: float
+    offset: float
+
+    def __init__(self, summary: Summary = (0, 0, 0, 0, 0, FIRST_SLOPE, 0)) -> None:
+        if len(summary) != 7 or not isfinite(sum(summary)):
+            raise ValueError(f"{list(summary)} is not the summary of this model")
+        self.spam, self.ham, self.corrected_spam, self.corrected_ham = summary[:4]
+        self.replies, self.slope, self.offset = summary[4:]
+
+    def summary(self) -> Summary:
+        corrections = self.corrected_spam, self.corrected_ham
+        return self.spam, self.ham, *corrections, self.replies, self.slope, self.offset
 
     def count(self, spam: bool, correction: bool, reply: bool, step: int) -> None:
         if spam:
@@ -55,6 +65,7 @@ class Calibration(Struct):
         if not self.spam or not self.ham:
             self.slope, self.offset = FIRST_SLOPE, 0.0
 
+    @cython.ccall
     def fairness(self) -> float:
         """1 while the ham lessons are a fair sample, and 0 once half of them are corrections."""
         return max(0.0, 1 - 2 * self.corrected_ham / (self.ham + 1))
@@ -76,6 +87,7 @@ class Calibration(Struct):
         gain: float = self._caution() if unbounded > 0 else HAM_GAIN
         return gain * shrinkage(gain * unbounded, self.bound(unbounded > 0))
 
+    @cython.ccall
     def bound(self, spam: bool) -> float:
         """Only ham lessons can show that a message is unlike ham, and the reverse. With many times
         more of one class, the few of the other are trusted less."""
@@ -124,14 +136,17 @@ class Calibration(Struct):
         self.slope = max(slope + max(-0.1, min(0.1, slope_step)), FIRST_SLOPE / 2)
         self.offset = offset + max(-0.3, min(0.3, offset_step))
 
+    @cython.cfunc
     def _caution(self) -> float:
         """Flagged mail teaches no reply lesson, so replies hide the hardest ham from the fit."""
         return 1 / (1 + REPLY_CAUTION * self.replies / (self.ham + 1) / (self.ham + REPLY_CAUTION))
 
+    @cython.cfunc
     def _missed(self) -> float:
         """1 if all spam lessons are reports of missed spam, and the ham is a fair sample."""
         return self.corrected_spam / (self.spam + 1) - self.corrected_ham / (self.ham + 1)
 
+    @cython.cfunc
     def _mix(self) -> float:
         """Takes off the tilt toward the class with more lessons. The number of reports says
         little of the mail, so the full amount is for fair samples only."""
@@ -144,13 +159,9 @@ class Calibration(Struct):
         return MIX * ratio - SPAM_MIX * excess if ratio < 0 else HAM_MIX * excess
 
 
+@cython.ccall
 def shrinkage(value: float, bound: float) -> float:
     """A factor that keeps the value under the bound, and is near 1 up to half of it."""
     share: float = value / bound
-    return 1 / sqrt(sqrt(1 + share * share * share * share))
-
-
-def calibration_of(summary: Summary) -> Calibration:
-    if len(summary) != len(Calibration.__struct_fields__) or not isfinite(sum(summary)):
-        raise ValueError(f"{list(summary)} is not the summary of this model")
-    return Calibration(*summary)
+    root: float = sqrt(sqrt(1 + share * share * share * share))
+    return 1 / root

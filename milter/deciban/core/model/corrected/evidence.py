@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT
-from deciban.core.model.corrected.calibration import Calibration, calibration_of, shrinkage
+from deciban.core.model.corrected.calibration import Calibration, shrinkage
 from deciban.core.model.corrected.features import Features, with_text
 from deciban.core.model.corrected.layout import TABLE_ROWS
 from deciban.core.model.corrected.passages import DISCOUNT, SHORTEST_SEARCHED, spammiest_passage
@@ -38,20 +38,15 @@ class Evidence(Struct, frozen=True):
         return db
 
 
-def weigh(features: Features, state: State) -> tuple[Weighing, Calibration]:
-    table, calibration = state.tables.get(TOKENS), calibration_of(state.summary)
-    if table is None or table.size != TABLE_ROWS or SENDERS not in state.tables:
-        raise ValueError("these are not the tables of this model")
-    rows = table.gather(features.slots)
-    return Weighing(features.slots, rows, calibration.spam, calibration.ham), calibration
-
-
 def weigh_fairly(features: Features, state: State) -> tuple[Weighing, Calibration, str, float]:
     """Weighs the whole text, or a part that speaks more for spam: prose around spam is no excuse.
 
     Also returns that part, or the empty string, and what to take off its log-odds.
     """
-    best, calibration = weigh(features, state)
+    table, calibration = state.tables.get(TOKENS), Calibration(state.summary)
+    if table is None or table.size != TABLE_ROWS or SENDERS not in state.tables:
+        raise ValueError("these are not the tables of this model")
+    best = Weighing(features.slots, table, calibration.spam, calibration.ham)
     best_part, best_discount = "", 0.0
     prose = features.prose
     slope, offset = calibration.line()
@@ -61,11 +56,12 @@ def weigh_fairly(features: Features, state: State) -> tuple[Weighing, Calibratio
     if prose.body_length < len(prose.text):
         parts.append((prose.text[: prose.body_length], 0.0))
     if len(prose.text) >= SHORTEST_SEARCHED:
-        passage = spammiest_passage(prose.text, state.tables[TOKENS], calibration)
+        passage = spammiest_passage(prose.text, table, calibration)
         parts.append((passage, DISCOUNT / slope))
     for part, discount in parts:
         if part:
-            weighing, _ = weigh(with_text(features, prose.subject, part), state)
+            slots = with_text(features, prose.subject, part).slots
+            weighing = Weighing(slots, table, calibration.spam, calibration.ham)
             # Only a part that is evidence of spam counts. Good mail keeps its score.
             if weighing.content - discount > max(best.content - best_discount, -offset / slope):
                 best, best_part, best_discount = weighing, part, discount

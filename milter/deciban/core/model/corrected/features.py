@@ -1,8 +1,9 @@
 # cython: language_level=3
 """What the model reads of a delivery, and the form in which the history keeps that."""
 
+from array import array
+
 import cython
-import numpy as np
 from cython.cimports.deciban.core.model.buffers import words_in
 from cython.cimports.libc.string import memset
 from msgspec import Struct
@@ -13,7 +14,7 @@ from deciban.core.model.corrected.layout import MOST_TOKENS, MOST_TRAITS, TRAIT_
 from deciban.core.model.corrected.passages import SHORTEST_SEARCHED
 from deciban.core.model.corrected.scanner import Scanner, Span
 from deciban.core.model.corrected.tokens import CONTENT_SOURCES, scan, scan_prose, subject_of
-from deciban.core.model.table import Slots
+from deciban.core.model.table import Hashes
 from deciban.core.sender.claim import Claim, claim_of
 from deciban.core.sender.traits import traits_of
 
@@ -28,7 +29,7 @@ class Prose(Struct, frozen=True):
 
 
 class Features(Struct, frozen=True):
-    slots: Slots
+    slots: Hashes
     """Of the tokens, and then of the sender's traits."""
     ends: list[int]
     """Where the slots of each of SOURCES end."""
@@ -60,7 +61,7 @@ def with_text(
     scanner.allow(MOST_TOKENS + MOST_TRAITS - len(others))
     ends = scan_prose(subject, text, scanner)
     ends += [end - features.ends[1] + scanner.used for end in features.ends[2:]]
-    return Features(np.concatenate((scanner.slots(), others)), ends, features.claim)
+    return Features(scanner.slots() + others, ends, features.claim)
 
 
 def pack(features: Features) -> bytes:
@@ -104,7 +105,7 @@ def _sort_into(out: cython.p_uint, slots: cython.p_uint, count: cython.Py_ssize_
 
 
 def unpack(delivery: Delivery, tokens: bytes) -> Features:
-    words = np.frombuffer(tokens, np.uint32)
+    words = array("I", tokens)
     ends, slots = words[: len(SOURCES)].tolist(), words[len(SOURCES) :]
     whole = len(ends) == len(SOURCES) and ends == sorted(ends) and ends[-1] == len(slots)
     if not whole or len(slots) > MOST_TOKENS + MOST_TRAITS:

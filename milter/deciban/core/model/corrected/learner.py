@@ -9,14 +9,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 import cython
-from msgspec.structs import astuple, replace
+from cython.cimports.deciban.core.model.corrected.arithmetic import logistic
+from msgspec.structs import replace
 
-from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT, logistic
+from deciban.core.model.corrected.arithmetic import DECIBELS_PER_NAT
 from deciban.core.model.corrected.calibration import (
     HAM_GAIN,
     REPLY_WEIGHT,
     Calibration,
-    calibration_of,
 )
 from deciban.core.model.corrected.evidence import LESSONS, SENDERS, TOKENS, calibrated
 from deciban.core.model.corrected.features import Features
@@ -90,7 +90,7 @@ class CorrectedLearner:
             tables = saved.tables
             if tables.keys() != {TOKENS, SENDERS, LESSONS} or tables[TOKENS].size != TABLE_ROWS:
                 raise ValueError("these are not the tables of this model")
-            self._table, self._calibration = tables[TOKENS], calibration_of(saved.summary)
+            self._table, self._calibration = tables[TOKENS], Calibration(saved.summary)
             self._senders, self._ledger = Records(tables[SENDERS]), Records(tables[LESSONS])
         self._reviewed: dict[bool, deque[_Lesson]] = {
             spam: deque(maxlen=REVIEWED) for spam in (False, True)
@@ -100,7 +100,7 @@ class CorrectedLearner:
         return {TOKENS: self._table, SENDERS: self._senders.table, LESSONS: self._ledger.table}
 
     def summary(self) -> Summary:
-        return astuple(self._calibration)
+        return self._calibration.summary()
 
     def learn(self, example: Example) -> None:
         lesson: _Lesson = _Lesson(example, self._ledger)
@@ -163,8 +163,7 @@ class CorrectedLearner:
     def _weigh_without(self, lesson: _Lesson) -> tuple[Weighing, list[Fact]]:
         """As the other lessons see it, which is how new mail is seen."""
         slots, claim, counts = lesson.features.slots, lesson.features.claim, self._calibration
-        rows = self._table.gather(slots)
-        weighing = Weighing(slots, rows, counts.spam, counts.ham, lesson.spam, lesson.pull)
+        weighing = Weighing(slots, self._table, counts.spam, counts.ham, lesson.spam, lesson.pull)
         standing = standing_of(claim, self._senders.look_up, lesson.spam)
         return weighing, facts_of_standing(claim, standing)
 
@@ -199,7 +198,7 @@ class CorrectedLearner:
         if lesson.from_reply:
             return
         slots, counts = lesson.features.slots, self._calibration
-        weighing = Weighing(slots, self._table.gather(slots), counts.spam, counts.ham)
+        weighing = Weighing(slots, self._table, counts.spam, counts.ham)
         if not weighing.memory_effect:
             return
         slope, offset = counts.line()

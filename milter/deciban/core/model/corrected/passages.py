@@ -10,9 +10,9 @@ from cython.cimports.deciban.core.model.buffers import words_in
 
 from deciban.core.model.corrected.calibration import Calibration
 from deciban.core.model.corrected.layout import MOST_TOKENS, WORD_ROWS
-from deciban.core.model.corrected.scanner import Scanner
+from deciban.core.model.corrected.scanner import every_word
 from deciban.core.model.corrected.tokens import TEXT
-from deciban.core.model.corrected.weights import Weighing
+from deciban.core.model.corrected.weights import bayes_weights
 from deciban.core.model.table import TableView
 
 SHORTEST_SEARCHED = 1000
@@ -30,8 +30,6 @@ LEAST_SUM = 4.0
 
 def spammiest_passage(text: str, table: TableView, calibration: Calibration) -> str:
     """The run of words with the highest sum of Bayes weights; empty if that sum is low."""
-    scanner = Scanner()
-    scanner.begin(TEXT, WORD_ROWS)
     best: cython.double = LEAST_SUM
     strongest: cython.double = STRONGEST_WORD
     cost: cython.double = COST_OF_A_WORD
@@ -42,13 +40,11 @@ def spammiest_passage(text: str, table: TableView, calibration: Calibration) -> 
     best_end: cython.Py_ssize_t = 0
     at: cython.Py_ssize_t = 0
     i: cython.Py_ssize_t
-    weights = bytearray()
     while at < len(text):
-        slots, ends = scanner.every_word(text, at, MOST_TOKENS)
+        slots, ends = every_word(text, at, MOST_TOKENS, TEXT, WORD_ROWS)
         if not len(slots):
             break
-        weighing = Weighing(slots, table.gather(slots), calibration.spam, calibration.ham)
-        weighing.copy_bayes_weights(weights)
+        weights: bytearray = bayes_weights(slots, table, calibration.spam, calibration.ham)
         weight_of = cython.cast(cython.p_float, cython.cast(cython.p_char, weights))
         end_of: cython.p_uint = words_in(ends, len(ends))
         for i in range(len(slots)):

@@ -2,15 +2,15 @@
 """Cuts text into words, pairs and fragments, and hashes each to a slot of the table."""
 
 import unicodedata
+from array import array
 from typing import Any
 
 import cython
-import numpy as np
 from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from cython.cimports.deciban.core.model.buffers import words_in
 
 from deciban.core.model.corrected.layout import MOST_TOKENS, MOST_TRAITS, ROW_BITS
-from deciban.core.model.table import WORD, Slots
+from deciban.core.model.table import Hashes
 
 Span = tuple[str, str, int, int, bool]
 """Where a token comes from: source, text, start, end, and whether it reads as it stands."""
@@ -19,6 +19,7 @@ _MOST = cython.declare(cython.int, MOST_TOKENS)
 _MOST_WITH_TRAITS = cython.declare(cython.int, MOST_TOKENS + MOST_TRAITS)
 assert _MOST_WITH_TRAITS <= 2112, "the arrays of Scanner hold no more"
 _ROW_BITS = cython.declare(cython.int, ROW_BITS)
+_ONE_WORD = cython.declare(object, array("I", [0]))
 
 # The low bits of a character's entry, above its lower-case form. 0 stands for "not looked up".
 _BREAK = cython.declare(cython.const[cython.uint], 1)
@@ -55,6 +56,21 @@ def _look_up(code: cython.uint) -> cython.uint:
 def _mixed(value: cython.ulonglong) -> cython.ulonglong:
     value *= cython.cast(cython.ulonglong, 0x9E3779B97F4A7C15)
     return (value ^ value >> 32) * cython.cast(cython.ulonglong, 0xD6E8FEB86659FD93)
+
+
+@cython.cfunc
+def _hashed(text: str, value: cython.ulonglong) -> cython.ulonglong:
+    char: cython.Py_UCS4
+    for char in text:
+        value = _mixed(value + ord(char))
+    return value
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _row(token: cython.ulonglong, first_row: cython.uint, rows: cython.ulonglong) -> cython.uint:
+    return first_row + ((token >> 32) * rows >> 32)
 
 
 @cython.cfunc
@@ -113,8 +129,8 @@ class Scanner:
         self._spans = spans
         self._most = _MOST
 
-    def slots(self) -> Slots:
-        slots = np.empty(self.used, WORD)
+    def slots(self) -> Hashes:
+        slots = _ONE_WORD * self.used
         out: cython.p_uint = words_in(slots, self.used)
         i: cython.Py_ssize_t
         for i in range(self.used):
@@ -127,20 +143,12 @@ class Scanner:
 
     def begin(self, source: str, rows: tuple[int, int]) -> None:
         """What follows comes from this source, and is not the same text from any other."""
-        char: cython.Py_UCS4
-        self._source = source
+        self._source, self._salt = source, _hashed(source, 0)
         self._first_row, self._rows = rows
-        self._salt = 0
-        for char in source:
-            self._salt = _mixed(self._salt + ord(char))
 
     def fact(self, text: str, value: str = "") -> None:
         """One token, which `text` describes and `value`, if any, tells from others."""
-        char: cython.Py_UCS4
-        token: cython.ulonglong = 1
-        for char in value or text:
-            token = _mixed(token + ord(char))
-        self._add(token, text, 0, len(text), True)
+        self._add(_hashed(value or text, 1), text, 0, len(text), True)
 
     def words(self, text: str, most_words: cython.int, most_pairs: cython.int) -> None:
         """Words in lower case, and pairs of neighbours. In Chinese, each character is a word."""
@@ -157,22 +165,6 @@ class Scanner:
             if previous and most_pairs > 0:
                 most_pairs -= self._add(_mixed(previous) + word, text, previous_start, at, True)
             previous, previous_start = word, start
-
-    def every_word(self, text: str, at: cython.Py_ssize_t, most: cython.int) -> tuple[Slots, Slots]:
-        """The rows of the next words, repeats included, and the offsets at which they end."""
-        slots, ends = np.empty(most, WORD), np.empty(most, WORD)
-        slot: cython.p_uint = words_in(slots, most)
-        end: cython.p_uint = words_in(ends, most)
-        start: cython.Py_ssize_t = 0
-        count: cython.int = 0
-        word: cython.ulonglong
-        while count < most:
-            word = _next_word(text, cython.address(start), cython.address(at))
-            if at == start:
-                break
-            slot[count], end[count] = self._row(_mixed(word ^ self._salt)), at
-            count += 1
-        return slots[:count], ends
 
     def fragments(self, text: str, most: cython.int) -> None:
         """Each run of four characters as written: these see through misspelling and inflection."""
@@ -211,12 +203,6 @@ class Scanner:
 
     @cython.cfunc
     @cython.inline
-    @cython.exceptval(check=False)
-    def _row(self, token: cython.ulonglong) -> cython.uint:
-        return self._first_row + ((token >> 32) * self._rows >> 32)
-
-    @cython.cfunc
-    @cython.inline
     def _add(
         self,
         token: cython.ulonglong,
@@ -227,7 +213,7 @@ class Scanner:
     ) -> cython.int:
         """1 if the token is new, else 0."""
         token = _mixed(token ^ self._salt)
-        slot: cython.uint = self._row(token)
+        slot: cython.uint = _row(token, self._first_row, self._rows)
         place: cython.uint = slot & 8191
         # Whether a token is new cannot be predicted, so nothing branches on it: an empty place
         # leads to position 0, which matches.
@@ -241,5 +227,31 @@ class Scanner:
             self.used += new
             self._seen[place] += new * self.used
             if self._spans is not None and new:
-                self._spans.append((self._source, text, start, end, readable))
+                self._note(text, start, end, readable)
         return new
+
+    def _note(self, text: str, start: int, end: int, readable: bool) -> None:
+        self._spans.append((self._source, text, start, end, readable))
+
+
+def every_word(
+    text: str, at: cython.Py_ssize_t, most: cython.int, source: str, rows: tuple[int, int]
+) -> tuple[Hashes, Hashes]:
+    """The rows of the next words, repeats included, and the offsets at which they end."""
+    most = min(most, len(text) - at)
+    slots, ends = _ONE_WORD * most, _ONE_WORD * most
+    slot: cython.p_uint = words_in(slots, most)
+    end: cython.p_uint = words_in(ends, most)
+    salt: cython.ulonglong = _hashed(source, 0)
+    first_row: cython.uint = rows[0]
+    row_count: cython.uint = rows[1]
+    start: cython.Py_ssize_t = 0
+    count: cython.int = 0
+    word: cython.ulonglong
+    while count < most:
+        word = _next_word(text, cython.address(start), cython.address(at))
+        if at == start:
+            break
+        slot[count], end[count] = _row(_mixed(word ^ salt), first_row, row_count), at
+        count += 1
+    return slots[:count], ends

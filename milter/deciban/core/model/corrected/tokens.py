@@ -1,6 +1,8 @@
 # cython: language_level=3
 """What the model reads of a message, and how much of each."""
 
+import cython
+
 from deciban.core.message.text import as_seen
 from deciban.core.message.types import Content, Message
 from deciban.core.model.corrected.layout import FRAGMENT_ROWS, HEADER_ROWS, WORD_ROWS
@@ -24,6 +26,7 @@ HEADERS = frozenset(("subject", "date", *_ADDRESS_HEADERS, *_OTHER_HEADERS, *_PR
 
 _HEADER_CHARACTERS = 200
 _ATTACHMENTS = 4
+_LENGTHS = [f"(under {1 << bits} characters)" for bits in range(32)]
 
 
 def subject_of(message: Message) -> str:
@@ -59,6 +62,7 @@ def scan_prose(subject: str, text: str, scanner: Scanner) -> list[int]:
     return [*ends, scanner.used]
 
 
+@cython.cfunc
 def _scan_subject(subject: str, scanner: Scanner) -> None:
     scanner.begin("subject", WORD_ROWS)
     scanner.words(subject, 30, 30)
@@ -69,6 +73,7 @@ def _scan_subject(subject: str, scanner: Scanner) -> None:
     scanner.words(subject, 30, 0)
 
 
+@cython.cfunc
 def _scan_text(text: str, scanner: Scanner) -> None:
     """Reads both ends: the end has the signature or the offer. `passages` reads the rest."""
     head = text[:6000]
@@ -79,9 +84,10 @@ def _scan_text(text: str, scanner: Scanner) -> None:
     scanner.fragments(head, 300)
     scanner.fragments(text[-280:], 280)
     scanner.shapes(text[:2000], 160)
-    scanner.fact(f"(under {1 << len(text).bit_length()} characters)")
+    scanner.fact(_LENGTHS[len(text).bit_length()])
 
 
+@cython.cfunc
 def _scan_attachments(content: Content, scanner: Scanner) -> None:
     for part in content.attachments[:_ATTACHMENTS]:
         name = part.name[-80:]
@@ -90,14 +96,15 @@ def _scan_attachments(content: Content, scanner: Scanner) -> None:
         scanner.fact(f"the content of {name or part.type[:80]}", part.digest)
 
 
+@cython.cfunc
 def _scan_headers(message: Message, scanner: Scanner) -> None:
     scanner.begin("part", FRAGMENT_ROWS)
     for part in message.parts[:8]:
         scanner.fact(part.type[:80])
-    headers = message.headers
+    headers: dict[str, list[str]] = message.headers
     for name in _ADDRESS_HEADERS + _OTHER_HEADERS:
         if values := headers.get(name):
-            value = values[0][:_HEADER_CHARACTERS]
+            value: str = values[0][:_HEADER_CHARACTERS]
             if name == "from" and not value.isascii():
                 # Only the display name: an address that merely looks like another is not that one.
                 shown, bracket, address = value.rpartition("<")

@@ -6,11 +6,12 @@ taken out exactly, and the order of the lessons does not round them differently.
 """
 
 import cython
+from cython.cimports.cpython.bytearray import PyByteArray_FromStringAndSize
 from cython.cimports.deciban.core.model.buffers import words_in
+from cython.cimports.deciban.core.model.corrected.arithmetic import exp, log
 from cython.cimports.libc.math import fabsf, sqrt
 from cython.cimports.libc.string import memcpy
 
-from deciban.core.model.corrected.arithmetic import exp, log
 from deciban.core.model.corrected.layout import (
     FRAGMENT_ROWS,
     HEADER_ROWS,
@@ -20,7 +21,7 @@ from deciban.core.model.corrected.layout import (
     TABLE_ROWS,
     WORD_ROWS,
 )
-from deciban.core.model.table import ROW_WORDS, Rows, Slots, Table
+from deciban.core.model.table import ROW_WORDS, Slots, Table, TableView
 
 # `pull` and the top 20 bits of `memory` are sums over the lessons that have the token. The low 12
 # bits of `memory` are the check of the token, or _SHARED once two tokens have met in the row.
@@ -84,6 +85,40 @@ def _dot(left: cython.p_float, right: cython.p_float, count: cython.Py_ssize_t) 
     return lanes[0] + lanes[1] + lanes[2] + lanes[3]
 
 
+@cython.cfunc
+def _bayes(
+    weights: cython.p_float,
+    row: cython.pointer[_Row],
+    count: cython.Py_ssize_t,
+    smoothing: float,
+    spam: float,
+    ham: float,
+    own_spam: cython.int,
+    own_ham: cython.int,
+) -> cython.void:
+    # A token never seen is likelier in the class of which less has been seen.
+    lean: float = exp(LEAN * log((ham + 1) / (spam + 1)))
+    spam, ham = max(spam, 1), max(ham, 1)
+    spam_floor: cython.float = smoothing / sqrt(spam * ham) * lean
+    ham_floor: cython.float = smoothing / sqrt(spam * ham) / lean
+    per_spam: cython.float = 1 / spam
+    per_ham: cython.float = 1 / ham
+    i: cython.Py_ssize_t
+    # Without sums or branches, such loops take several tokens at a time.
+    for i in range(count):
+        in_spam: cython.int = max(row[i].spam - own_spam, 0)
+        in_ham: cython.int = max(row[i].ham - own_ham, 0)
+        weights[i] = _rough_log((in_spam * per_spam + spam_floor) / (in_ham * per_ham + ham_floor))
+
+
+def bayes_weights(slots: Slots, table: TableView, spam: float, ham: float) -> bytearray:
+    """As C floats, for a caller that has many to go through."""
+    rows, weights = _gathered(table, slots), bytearray(4 * len(slots))
+    out = cython.cast(cython.p_float, cython.cast(cython.p_char, weights))
+    _bayes(out, _rows_in(rows), len(slots), SMOOTHING, spam, ham, 0, 0)
+    return weights
+
+
 @cython.final
 @cython.cclass
 class Weighing:
@@ -114,23 +149,23 @@ class Weighing:
     _tokens: cython.Py_ssize_t
     _count: cython.Py_ssize_t
     _slots: Slots
-    _rows: Rows
+    _rows: bytearray
 
     def __init__(
         self,
         slots: Slots,
-        rows: Rows,
+        table: TableView,
         spam: float,
         ham: float,
         without: bool | None = None,
         pull: cython.int = 0,
     ) -> None:
-        if len(slots) > _MOST or len(rows) != len(slots):
-            raise ValueError(f"{len(slots)} tokens do not fit {len(rows)} rows")
-        self._slots, self._rows = slots, rows
+        if len(slots) > _MOST:
+            raise ValueError(f"a message cannot have {len(slots)} tokens")
+        self._slots, self._rows = slots, _gathered(table, slots)
         self._count = self._tokens = len(slots)
         slot: cython.p_int = _slots_in(slots)
-        row: cython.pointer[_Row] = _rows_in(rows)
+        row: cython.pointer[_Row] = _rows_in(self._rows)
         while self._tokens and slot[self._tokens - 1] & _ROW_MASK < _FIRST_HEADER:
             self._tokens -= 1
         own_spam: cython.int = without is True
@@ -158,26 +193,14 @@ class Weighing:
         own_ham: cython.int,
         own_pull: cython.int,
     ) -> cython.void:
-        # A token never seen is likelier in the class of which less has been seen.
-        lean: float = exp(LEAN * log((ham + 1) / (spam + 1)))
-        spam, ham = max(spam, 1), max(ham, 1)
-        spam_floor: cython.float = smoothing / sqrt(spam * ham) * lean
-        ham_floor: cython.float = smoothing / sqrt(spam * ham) / lean
-        per_spam: cython.float = 1 / spam
-        per_ham: cython.float = 1 / ham
         least: cython.float = LEAST_STRENGTH
         bayes: cython.p_float = self._bayes
         strengths: cython.p_float = self._strengths
         pulls: cython.p_float = self._pulls
         i: cython.Py_ssize_t
-        # Without sums or branches, such loops take several tokens at a time.
+        _bayes(bayes + start, row + start, end - start, smoothing, spam, ham, own_spam, own_ham)
         for i in range(start, end):
-            in_spam: cython.int = max(row[i].spam - own_spam, 0)
-            in_ham: cython.int = max(row[i].ham - own_ham, 0)
             pulls[i] = row[i].pull - own_pull
-            bayes[i] = _rough_log(
-                (in_spam * per_spam + spam_floor) / (in_ham * per_ham + ham_floor)
-            )
         for i in range(start, end):
             strengths[i] = least + fabsf(bayes[i])
 
@@ -267,10 +290,6 @@ class Weighing:
                 shares.append(strength * (pull + say * self._body_scale * self._bayes[i]) + memory)
         return shares
 
-    def copy_bayes_weights(self, target: bytearray) -> None:
-        """As C floats, for a caller that has many to go through."""
-        target[:] = cython.cast(cython.p_char, self._bayes)[: 4 * self._count]
-
     def lessons(self) -> list[tuple[int, int] | None]:
         """The spam and ham lessons with each token; None where its row counts another as well."""
         slot: cython.p_uint = cython.cast(cython.p_uint, _slots_in(self._slots))
@@ -335,13 +354,20 @@ def _memory(row: cython.pointer[_Row]) -> cython.float:
 def _all_rows(table: Table) -> cython.pointer[_Row]:
     if table.size != TABLE_ROWS:
         raise ValueError(f"the token table has {table.size} rows, not {TABLE_ROWS}")
-    return _rows_in(table.rows)
+    return cython.cast(cython.pointer[_Row], words_in(table.rows, ROW_WORDS * TABLE_ROWS))
 
 
 @cython.cfunc
-def _rows_in(rows: Rows) -> cython.pointer[_Row]:
+def _gathered(table: TableView, slots: Slots) -> bytearray:
+    rows: bytearray = PyByteArray_FromStringAndSize(cython.NULL, len(slots) * cython.sizeof(_Row))
+    table.gather_into(rows, slots, len(slots))
+    return rows
+
+
+@cython.cfunc
+def _rows_in(rows: bytearray) -> cython.pointer[_Row]:
     """Good for as long as the caller keeps `rows`."""
-    return cython.cast(cython.pointer[_Row], words_in(rows, ROW_WORDS * len(rows)))
+    return cython.cast(cython.pointer[_Row], cython.cast(cython.p_char, rows))
 
 
 @cython.cfunc
