@@ -7,6 +7,9 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 SOURCE = Path("milter")
+# Plain built-in functions, and calls that skip the linker's stubs, each save a little on every call.
+DIRECTIVES = {"language_level": 3, "binding": False}
+OPTIMISE = ["-O2", "-g0", "-fno-plt"]
 VECTORISE = ["-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"]
 
 extensions = [
@@ -14,7 +17,7 @@ extensions = [
         ".".join(path.relative_to(SOURCE).with_suffix("").parts),
         [str(path)],
         # No fused multiply-add: hosts with different processors must compute the same model.
-        extra_compile_args=["-O2", "-g0", "-ffp-contract=off", *VECTORISE],
+        extra_compile_args=[*OPTIMISE, *VECTORISE, "-ffp-contract=off"],
     )
     for path in sorted(SOURCE.rglob("*.py"))
     if path.read_bytes().startswith(b"# cython:")
@@ -23,6 +26,8 @@ extensions = [
 if __name__ == "__main__":
     cores = len(os.sched_getaffinity(0))
     setup(
-        ext_modules=cythonize(extensions, build_dir="build", language_level=3, nthreads=cores),
+        ext_modules=cythonize(
+            extensions, build_dir="build", compiler_directives=DIRECTIVES, nthreads=cores
+        ),
         options={"build_ext": {"parallel": cores}},
     )

@@ -5,6 +5,7 @@ promises an address only until its transaction ends. But a value of over half a 
 its own, which LMDB neither moves nor reuses while the value is in the database, and the trainer
 never rewrites a chunk or a patch within an edition. So an address may be used inside any read
 transaction, on the same handle, whose head shows the same edition of its table, and nowhere else.
+A shorter patch can move at any commit, so `read_patch` copies it.
 """
 
 from pathlib import Path

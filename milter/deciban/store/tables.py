@@ -22,7 +22,7 @@ HEAD_KEY = b"model"
 
 _LARGEST_TABLE = 1 << 28
 # LMDB gives a value of over half a page its own pages. store/live.py depends on that.
-_SHORTEST_PATCH = mmap.PAGESIZE // 2 + 64
+_SHORTEST_IN_PLACE = mmap.PAGESIZE // 2 + 64
 
 
 class TableHead(msgspec.Struct, frozen=True, array_like=True):
@@ -67,10 +67,10 @@ def read_chunks(
 
 
 def read_patch(database: Database, txn: Transaction, name: str, number: int) -> tuple[Slots, Rows]:
-    """A patch is its rows, their slots, padding, and last the number of rows."""
+    """A patch is its rows, their slots, and last the number of rows. A short one is copied."""
     value = txn.get(_key(name, number), b"", db=database.patches)
-    words = np.frombuffer(value, np.uint32)
-    count = int(words[-1]) if len(value) >= _SHORTEST_PATCH else 0
+    words = np.frombuffer(value if len(value) >= _SHORTEST_IN_PLACE else bytes(value), np.uint32)
+    count = int(words[-1]) if len(words) else 0
     end = count * ROW_WORDS
     if not 0 < count <= CHUNK_ROWS or end + count >= len(words):
         raise ValueError("a patch is missing or has the wrong size")
@@ -146,7 +146,7 @@ class TableWriter:
         checksum = head.checksum
         for number, start in enumerate(starts, head.patches):
             some = slots[start : start + CHUNK_ROWS]
-            body = (table.gather(some).tobytes() + some.tobytes()).ljust(_SHORTEST_PATCH, b"\0")
+            body = table.gather(some).tobytes() + some.tobytes()
             key, value = _key(name, number), body + np.uint32(len(some)).tobytes()
             txn.put(key, value, db=self._database.patches)
             checksum = crc32(value, crc32(key, checksum))

@@ -48,6 +48,8 @@ class MappedTable:
     _pieces: cython.uint
     _addresses = cython.declare(cython.size_t[::1])
     _places = cython.declare(cython.uint[::1])
+    _patches: list[Rows]
+    """Keeps alive those that are copies."""
 
     def __init__(self, size: int, chunks: Iterable[tuple[int, Rows]]) -> None:
         """Raises ValueError for what does not fit, as does `patch`."""
@@ -61,6 +63,7 @@ class MappedTable:
             self._addresses[number] = _address(rows, CHUNK_ROWS)
         # Zero for a row that no patch has moved.
         self._places = _zeros_outside_the_heap(size)
+        self._patches = []
 
     def patch(self, slots: Slots, rows: Rows) -> None:
         if len(slots) > CHUNK_ROWS or self._pieces == self._addresses.shape[0]:
@@ -73,6 +76,7 @@ class MappedTable:
         for i in range(changed.shape[0]):
             self._places[changed[i] & mask] = first + i
         self._pieces += 1
+        self._patches.append(rows)
 
     def gather(self, slots: Slots) -> Rows:
         rows = np.empty((len(slots), ROW_WORDS), WORD)
