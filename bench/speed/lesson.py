@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from report import figure, ratio
 from speed.load import encode, p99, play
-from speed.mail import varied, write_maildir
+from speed.mail import LABELS, varied, write_maildir
 from speed.usage import seconds, settle, written_bytes
 
 TITLE = "Single lessons"
 
 # Enough that the whole table is written anew among them.
-_LESSONS = 1000
+_LESSONS = 2000
 _COMMANDS = 30
 _IMPORTED = 2000
 _ROUNDS = 3
@@ -33,12 +33,15 @@ def _during_an_import(bench, contest):
     lessons = varied(contest.mail.lessons, seed=1)
     for turn in range(_ROUNDS):
         batch = scripts[turn::_ROUNDS]
-        imported = itertools.islice(lessons, bench.scaled(_IMPORTED))
-        maildir = write_maildir(bench.new_folder(), [raw for _, raw in imported])
+        label = LABELS[turn % 2]
+        imported = (raw for each, raw in lessons if each == label)
+        maildir = write_maildir(
+            bench.new_folder(), itertools.islice(imported, bench.scaled(_IMPORTED))
+        )
         settle(daemon)
         quiet += play(daemon, batch)
         with ThreadPoolExecutor() as pool:
-            running = pool.submit(daemon.run, "learn", ("spam", "ham")[turn % 2], maildir)
+            running = pool.submit(daemon.run, "learn", label, maildir)
             for runs in itertools.takewhile(
                 lambda _, r=running: not r.done(), itertools.cycle(batch)
             ):

@@ -31,7 +31,7 @@ def features(raw):
 
 
 def rows_of(example):
-    return example.features.slots % TABLE_ROWS
+    return np.asarray(example.features.slots) % TABLE_ROWS
 
 
 def logistic(x):
@@ -120,7 +120,7 @@ def test_the_terms_are_those_of_the_formula(trained):
     mixed = letter("ham", 900, "winner prize casino bonus cheap pills offer claim")
     for raw in (letter("ham", 901), letter("spam", 902), letter("ham", 77), mixed):
         found = features(raw)
-        parts = log_odds(found.slots % TABLE_ROWS, taught)
+        parts = log_odds(np.asarray(found.slots) % TABLE_ROWS, taught)
         x = parts["vote"] + parts["correction"] + parts["recall"]
         content = evidence(x, *state.summary)
         sender = evidence(x + parts["traits"], *state.summary) - content

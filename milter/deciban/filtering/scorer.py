@@ -25,7 +25,7 @@ from deciban.store.live import LiveKnowledge
 READ_HEADERS = JUDGED_HEADERS.union(HEADERS, *(model.headers for model in MODELS.values()))
 """All that a judgement and its record read, besides the envelope."""
 
-_DECODED_HEADERS = READ_HEADERS | ENVELOPE_HEADERS
+DECODED_HEADERS = READ_HEADERS | ENVELOPE_HEADERS
 
 
 class Scorer:
@@ -49,7 +49,7 @@ class Scorer:
         """`can_stop` says whether the caller is able to hold or refuse the message."""
         began, settings, trainer = time.perf_counter(), self.settings, self._trainer
         with self.lock:
-            message = intake.message(None if settings.keeps_mail else _DECODED_HEADERS)
+            message = intake.message(None if settings.keeps_mail else DECODED_HEADERS)
             delivery = Delivery(message, envelope_for(message))
             judgement = self._live.judge(
                 delivery, settings.policy, trainer[counters.PRIOR_DB], trainer[counters.FILE_NUMBER]

@@ -96,7 +96,7 @@ def load_tables(database: Database, txn: Transaction, head: Head) -> Saved:
             table.rows[number * CHUNK_ROWS : (number + 1) * CHUNK_ROWS] = rows
         for number in range(stored.patches):
             slots, rows = read_patch(database, txn, name, number)
-            whole(table.rows)[slots & (stored.size - 1)] = whole(rows)
+            whole(table.rows)[np.bitwise_and(slots, stored.size - 1)] = whole(rows)
     return Saved(tables, head.summary)
 
 

@@ -12,6 +12,7 @@ from deciban.core.identity import digest_of
 from deciban.core.message.intake import Intake, take
 from deciban.core.message.types import Message
 from deciban.errors import DecibanError
+from deciban.filtering.scorer import DECODED_HEADERS
 from deciban.history.history import MOST_DELIVERIES
 from deciban.history.ids import find_by_id
 from deciban.history.query import Query, is_at
@@ -47,9 +48,11 @@ async def subject_of(call: Call, recipient: str) -> Found:
         return Found(row.judged.content, row.judged.message(), history.copy(row), row.judged)
     intake, marked_intake = await _read(call)
     history.catch_up()
-    content, message, marked = intake.identity(), intake.message(), None
+    # A lesson keeps every header, for the models of later releases.
+    only = DECODED_HEADERS if call.request.verb == "SCORE" else None
+    content, message, marked = intake.identity(), intake.message(only), None
     if marked_intake:
-        as_given = marked_intake.identity(), marked_intake.message()
+        as_given = marked_intake.identity(), marked_intake.message(only)
         if list(history.find(Query(digest=digest_of(*as_given)), 1)):
             # It arrived like this, so the marks may be its sender's. It counts as it was judged.
             content, message = as_given

@@ -5,7 +5,7 @@ The list is the copy in `publicsuffixlist`, whose version is pinned so that all 
 library's own look-up would take a twentieth of the time of a message.
 """
 
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 
 import cython
@@ -32,13 +32,7 @@ def registrable_domain(host: str) -> str:
 
     A name that is itself a public suffix stands for itself. An IP address gives "".
     """
-    return _registrable(host[-_LONGEST_NAME:])  # type: ignore[no-any-return]
-
-
-# A message names the same few hosts over and over.
-@lru_cache(maxsize=64)
-def _registrable(host: str) -> str:
-    host = host.lower()
+    host = host[-_LONGEST_NAME:].lower()
     if host.startswith((".", " ")) or host.endswith((".", " ")):
         host = host.strip(". ")
     last: cython.Py_ssize_t = host.rfind(".") + 1

@@ -61,8 +61,6 @@ _IDENTITY_HEADERS = ("subject", "to", "cc", "reply-to", "in-reply-to")
 _MIME_HEADERS = ("content-type", "content-transfer-encoding", "content-disposition")
 
 _HEADER_OVERHEAD = 64
-# OpenSSL takes longer to find an algorithm than to hash a short message.
-_new_sha256 = sha256().copy
 
 
 @cython.final
@@ -211,7 +209,7 @@ class Intake:
         """The same for a message in flight and for its copy in a mailbox."""
         if self._unread:
             self._read(more=False)
-        digest = _new_sha256()
+        digest = sha256()
         values = [self._headers.get(name) for name in _IDENTITY_HEADERS]
         lines = [without_white_space(b"".join(each)) if each else b"" for each in values]
         digest.update(b"\n".join(lines) + b"\n")

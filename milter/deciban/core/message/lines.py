@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 
 import cython
-from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
 from cython.cimports.libc.string import memchr, memcmp, memmove
 
 VALUE_BYTES = 4096
@@ -121,12 +120,11 @@ def normalise(*chunks: bytes | memoryview) -> bytes:
 
 def without_white_space(raw: bytes) -> bytes:
     text: cython.p_const_uchar = raw
-    size: cython.Py_ssize_t = len(raw)
-    result: bytes = PyBytes_FromStringAndSize(cython.NULL, size + 1)
+    result = bytearray(len(raw) + 1)
     out: cython.p_uchar = result
     used: cython.Py_ssize_t = 0
     at: cython.Py_ssize_t
-    for at in range(size):
+    for at in range(len(raw)):
         out[used] = text[at]
         used += text[at] > 32
-    return result[:used]
+    return out[:used]  # type: ignore[no-any-return]

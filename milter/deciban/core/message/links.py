@@ -36,7 +36,7 @@ def with_targets(links: list[str]) -> list[str]:
 
 def text_with_targets(text: str) -> str:
     """The same for the links that are written out in a text."""
-    if "://" not in text or not ("%2" in text or "-3A__" in text or "aHR0c" in text):
+    if "/" not in text or not ("%2" in text or "-3A__" in text or "aHR0c" in text):
         return text
     return _LINK_IN_TEXT.sub(_spelled_out, text, _MAX_WRAPPED_IN_TEXT)
 

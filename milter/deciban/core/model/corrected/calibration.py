@@ -139,12 +139,15 @@ class Calibration:
     @cython.cfunc
     def _caution(self) -> float:
         """Flagged mail teaches no reply lesson, so replies hide the hardest ham from the fit."""
-        return 1 / (1 + REPLY_CAUTION * self.replies / (self.ham + 1) / (self.ham + REPLY_CAUTION))
+        ham: float = self.ham
+        return 1 / (1 + REPLY_CAUTION * self.replies / (ham + 1) / (ham + REPLY_CAUTION))
 
     @cython.cfunc
     def _missed(self) -> float:
         """1 if all spam lessons are reports of missed spam, and the ham is a fair sample."""
-        return self.corrected_spam / (self.spam + 1) - self.corrected_ham / (self.ham + 1)
+        of_spam: float = self.corrected_spam / (self.spam + 1)
+        of_ham: float = self.corrected_ham / (self.ham + 1)
+        return of_spam - of_ham
 
     @cython.cfunc
     def _mix(self) -> float:

@@ -130,7 +130,7 @@ class Scanner:
         self._most = _MOST
 
     def slots(self) -> Hashes:
-        slots = _ONE_WORD * self.used
+        slots: Hashes = _ONE_WORD * self.used
         out: cython.p_uint = words_in(slots, self.used)
         i: cython.Py_ssize_t
         for i in range(self.used):
