@@ -53,8 +53,6 @@ class _Tag:
     hints: tuple[str, ...]
     is_opaque: cython.bint
     is_block: cython.bint
-    is_table: cython.bint
-    is_row: cython.bint
     role: Any
     name: str
 
@@ -62,7 +60,6 @@ class _Tag:
         self.role, self.name = tag.role, tag.name
         self.is_opaque = tag.display == "opaque"
         self.is_block = not tag.display.startswith("inline")
-        self.is_table, self.is_row = tag.display == "table", tag.display == "table-row"
         self.settings = block_of(declarations_in(f"display:{tag.display};{tag.css}"))[0]
         self.hints, self.link = tuple(tag.hints.split()), tag.link
 
@@ -221,11 +218,11 @@ class Page:
         self._text, self._gap, self._path = [], "", []
         self._looks = [[_EMPTY_PAGE] for _ in range(DEVICES)]
         self._first_looks = self._looks[0]
-        self._visit(root, False)
+        self._visit(root)
 
     @cython.cfunc
-    def _visit(self, element: Any, in_frame: cython.bint) -> Any:
-        """Returns its look if that was needed. The frame of a table is all of it but the cells.
+    def _visit(self, element: Any) -> Any:
+        """Returns its look if that was needed.
 
         The parser limits nesting to 512 levels, and with it this recursion.
         """
@@ -244,7 +241,7 @@ class Page:
             self._enter(element, tag, look)
             if generated is not None:
                 self._add_generated(generated, "before", look)
-        self._visit_children(element, tag, tag.is_table or (in_frame and tag.is_row))
+        self._visit_children(element, tag)
         self.on_first_line &= not tag.is_block
         look = None
         if len(self._first_looks) > len(self._path):
@@ -304,7 +301,7 @@ class Page:
         return looks[len(looks) - 1]
 
     @cython.cfunc
-    def _visit_children(self, element: Any, tag: _Tag, is_frame: cython.bint) -> cython.void:
+    def _visit_children(self, element: Any, tag: _Tag) -> cython.void:
         start: cython.Py_ssize_t = len(self._text)
         depth: cython.Py_ssize_t = len(self._path)
         begin: cython.Py_ssize_t
@@ -313,13 +310,12 @@ class Page:
         for child in element:
             if type(child) is _ELEMENT:
                 begin = len(self._text)
-                look = self._visit(child, is_frame)
+                look = self._visit(child)
                 if look is not None and look.is_moved:
                     moved = moved or []
                     moved.append((look.order, begin, len(self._text)))
             elif type(child) is _TEXT:
-                # The parser moves all text but white space out of a table's frame.
-                data = "" if is_frame else child.data
+                data = child.data
                 if not _is_blank(data):
                     if tag.name == "details" and self._styled and "open" not in element.attrs:
                         self.hidden += count_visible(data)
