@@ -1,7 +1,9 @@
 """The queue and the file, without a daemon."""
 
 import random
+import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -56,7 +58,21 @@ def test_a_lane_refuses_what_does_not_fit_and_keeps_the_rest_whole():
         if chance.random() < 0.03:
             assert list(lane.take()) == waiting
             waiting.clear()
+        lane.shrink()
     assert 0 < refused < 300
+
+
+def test_an_emptied_lane_gives_back_the_memory_of_a_burst():
+    def shared_bytes():
+        return 1024 * int(re.search(r"RssShmem:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+    lane = Lane()
+    while lane.put(record(0, tokens=bytes(100_000))):
+        pass
+    lane.take()
+    full = shared_bytes()
+    lane.shrink()
+    assert full - shared_bytes() > LANE_BYTES // 2
 
 
 def test_searches_agree_with_a_plain_filter_across_blocks(tmp_path):

@@ -1,5 +1,6 @@
 """A worker process: scores mail until it is told to stop, then finishes what it has begun."""
 
+import ctypes
 import gc
 import os
 import socket
@@ -18,6 +19,7 @@ DRAIN_SECONDS = 30
 # An SMTP session that has been silent for this long between messages is not waited for.
 _IDLE_SECONDS = 2
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_M_ARENA_MAX = -8
 
 
 def run_worker(
@@ -29,6 +31,9 @@ def run_worker(
 ) -> None:
     # Reading a page makes thousands of objects, which reference counting frees.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Threads take turns under the interpreter's lock, and glibc would give each a heap of its own.
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     callbacks = Callbacks(scorer, listener)
     listener = callbacks.listener
     # libmilter stops dead at any signal that it gets. The kernel prefers the main thread, so
@@ -43,6 +48,7 @@ def run_worker(
         # A message that never finishes holds the lock, and so stops the heartbeat.
         with scorer.lock:
             own[counters.HEARTBEAT] = time.monotonic()
+            scorer.lane.shrink()
         if orders.poll(BEAT_SECONDS):
             order = orders.recv()
             if order is None:

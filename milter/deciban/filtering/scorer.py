@@ -37,7 +37,7 @@ class Scorer:
         self.lock = threading.Lock()
         """Held while a message is scored. Threads share one interpreter, so it costs nothing."""
         self._live = LiveKnowledge(settings.state)
-        self._own, self._trainer, self._lane = own, trainer, lane
+        self._own, self._trainer, self.lane = own, trainer, lane
 
     def score(
         self,
@@ -64,7 +64,7 @@ class Scorer:
                 record = received(
                     queue_id, intake.identity(), delivery, judgement, model, keep_text
                 )
-                self._own[counters.HISTORY_DROPPED] += not self._lane.put(record)
+                self._own[counters.HISTORY_DROPPED] += not self.lane.put(record)
         self.outcomes.judged(queue_id, judgement, seconds)
         return judgement
 
@@ -72,4 +72,4 @@ class Scorer:
         """Tells the trainer to whom a logged-in user writes, and what they answer."""
         with self.lock:
             record = sent(queue_id, Delivery(intake.message(SENT_HEADERS), envelope))
-            self._own[counters.HISTORY_DROPPED] += not self._lane.put(record)
+            self._own[counters.HISTORY_DROPPED] += not self.lane.put(record)

@@ -6,6 +6,7 @@ makes a system call, and a process that dies or stops holds up no other.
 """
 
 import mmap
+from contextlib import suppress
 
 import cython
 import msgspec
@@ -57,6 +58,13 @@ class Lane:
         memory_fence()
         self._totals[_WRITTEN] = written + size
         return True
+
+    def shrink(self) -> None:
+        """For the writer: if the lane is empty, gives back the memory that a burst has touched."""
+        if self._totals[_WRITTEN] == self._totals[_READ]:
+            kept = self._size // 8 // mmap.PAGESIZE * mmap.PAGESIZE
+            with suppress(OSError):
+                self._ring.madvise(mmap.MADV_REMOVE, kept)
 
     def is_filling(self) -> bool:
         read: cython.longlong = max(self._totals[_READ], self._totals[_SKIPPED_TO])

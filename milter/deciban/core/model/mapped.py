@@ -29,7 +29,7 @@ def _address(rows: Rows, count: int) -> int:
 
 
 def _zeros_outside_the_heap(size: int) -> Slots:
-    """Any of a worker's threads may map a new edition, and malloc would keep a block for each."""
+    """malloc would keep the block of the last edition, beside that of the new one."""
     memory = mmap.mmap(-1, 4 * size, mmap.MAP_PRIVATE)
     with suppress(OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
