@@ -75,6 +75,9 @@ rm /usr/sbin/policy-rc.d
 _WAIT = "echo ready; cat >/dev/null"
 _BOOT = r"""
 mount -t cgroup2 sandbox /sys/fs/cgroup
+# Debian 13 would hide or empty /tmp, where the checkout may lie.
+ln -sf /dev/null /etc/systemd/system/tmp.mount
+ln -sf /dev/null /etc/tmpfiles.d/tmp.conf
 echo ready
 # Without the rights to change the machine's kernel or clock.
 exec setpriv --bounding-set -sys_module,-sys_time,-sys_rawio,-sys_boot,-syslog \
