@@ -51,6 +51,8 @@ def test_concurrent_sessions_touch_no_freed_memory(start, tmp_path):
                     # Only a connection that falls silent goes back to the pool, for any thread.
                     time.sleep(0.1)
 
+    # Alone, a client leaves a thread idle from one of its sessions until the start of the next.
+    client(0)
     with ThreadPoolExecutor(CLIENTS) as pool:
         list(pool.map(client, range(CLIENTS)))
     assert daemon.stop() == 0
