@@ -77,6 +77,9 @@ def test_stuck_processes_are_replaced(trained):
     stuck = [trained.processes("worker")[0], *trained.processes("trainer")]
     for process in stuck:
         process.suspend()
+    # The signal takes a moment to stop each thread, and until then one can take a connection.
+    threads = [psutil.Process(thread.id) for thread in stuck[0].threads()]
+    wait_for(lambda: all(thread.status() == psutil.STATUS_STOPPED for thread in threads))
     assert trained.probe(SPAM) == expected
     wait_for(lambda: gone(stuck) and trained.answers() and trained.status()["workers"] == 2)
     assert trained.metric("deciban_restarts_total") == 2
