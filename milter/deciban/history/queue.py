@@ -16,7 +16,7 @@ from deciban.history.records import DECODER, Record
 
 LANE_BYTES = 8 << 20
 
-_LENGTH_BYTES = cython.declare(cython.const[cython.int], 4)
+_LENGTH_BYTES = 4
 # Each counts bytes since the lane was made. The writer owns the first two.
 _WRITTEN = cython.declare(cython.const[cython.int], 0)
 _SKIPPED_TO = cython.declare(cython.const[cython.int], 1)
@@ -41,7 +41,7 @@ class Lane:
         frame = self._frame
         _encode_into(record, frame, _LENGTH_BYTES)
         size: cython.longlong = len(frame)
-        cython.cast(cython.p_uint, cython.cast(cython.p_char, frame))[0] = size - _LENGTH_BYTES
+        frame[:_LENGTH_BYTES] = (len(frame) - _LENGTH_BYTES).to_bytes(_LENGTH_BYTES)
         written: cython.longlong = self._totals[_WRITTEN]
         if written == self._totals[_READ]:
             # An empty ring starts again at its front, so most of its pages are never touched.
@@ -76,8 +76,7 @@ class Lane:
         read: cython.longlong = max(self._totals[_READ], self._totals[_SKIPPED_TO])
         records = []
         while read < end:
-            prefix: bytes = self._slice(read, _LENGTH_BYTES)
-            length: cython.uint = cython.cast(cython.p_uint, cython.cast(cython.p_char, prefix))[0]
+            length: cython.longlong = int.from_bytes(self._slice(read, _LENGTH_BYTES))
             body = self._slice(read + _LENGTH_BYTES, length)
             memory_fence()
             self._totals[_READ] = read = read + _LENGTH_BYTES + length

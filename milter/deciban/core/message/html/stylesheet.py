@@ -403,7 +403,7 @@ def _both(one: "Truth", other: "Truth") -> "Truth":
 
 @cython.cfunc
 def _tidy(prelude: str) -> str:
-    prelude = (without_comments(prelude, "") if "/" in prelude else prelude).strip()
+    prelude = without_comments(prelude, "").strip()
     if prelude.startswith(("<!--", "-->")):
         return prelude[_HTML_COMMENT_MARKS.match(prelude).end() :].strip()  # type: ignore[union-attr]
     return prelude

@@ -52,7 +52,8 @@ class PropertyFilter:
 
     def __init__(self, names: Iterable[str]) -> None:
         for name in names:
-            self._wanted[_hash_of_name(name + ":", 0)] = True
+            if (hashed := _hash_of_name(name + ":", 0)) >= 0:
+                self._wanted[hashed] = True
 
     def declarations(self, css: str) -> list[str]:
         """Takes the body of a rule, or the value of a `style` attribute."""
